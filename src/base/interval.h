@@ -35,6 +35,12 @@ static inline struct interval interval_within(struct interval interval, struct i
                              min_i64(interval.end, bounds.end)};
 }
 
+// The smallest interval that holds both. NO_TIME adds nothing.
+static inline struct interval interval_hull(struct interval a, struct interval b)
+{
+    return (struct interval){min_i64(a.start, b.start), max_i64(a.end, b.end)};
+}
+
 // The interval that begins record `index` of an array of `size`-byte records.
 static inline struct interval interval_at(const void *records, size_t size, size_t index)
 {

@@ -106,7 +106,7 @@ const char *foreign_profile(struct slice head, bool only_lookalikes)
     return NULL;
 }
 
-const char *known_unreadable(struct slice head)
+static const char *known_unreadable(struct slice head)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (slice_starts_with(head, kinds[i].start) &&

@@ -19,10 +19,7 @@ extern const char archive_advice[];
 // only those that an importer would mistake for its own.
 const char *foreign_profile(struct slice head, bool only_lookalikes);
 
-// Advice for a kind of file that people mistake for a readable profile, or null.
-const char *known_unreadable(struct slice head);
-
-// The same, but the file's name may tell too.
+// Advice for a kind of file that people mistake for a readable profile, or null. Its name may tell.
 const char *unreadable_advice(const char *path, struct slice head, bool was_named);
 
 // Never null.

@@ -31,22 +31,11 @@ class Databases(CommandTest):
         self.assertEqual(self.json(*command, found), self.json(*command, right))
 
 
-class Rocpd(Databases):
-    def save(self, job, *statements, name="7_results.db", **options):
-        return save_rocpd(self.folder / name, job, *statements, **options)
+class ProcessFiles:
+    """What holds for both forms in which rocprofv3 writes a file for each process."""
 
     def test_reads_as_its_csv_files(self):
         self.assert_reads_as_csv(self.save)
-
-    def test_copies_devices_and_secrets(self):
-        job = copying_job()
-        job.launch("DtoH", MS, call="hipMemcpy", size=4)
-        content = gzip.compress(self.save(job).read_bytes())
-        info = self.json("info", "-", stdin=content)
-        self.assertEqual([info[k] for k in ("format", "copies", "copy_bytes")], ["rocpd", 2, 4100])
-        devices = [(d["id"], d["name"], d["busy_ns"]) for d in info["devices"]]
-        self.assertEqual(devices, [(2, "gfx942", 20 * MS)])
-        self.assertNotIn("do-not-print", str(info) + self.text("-", stdin=content))
 
     def test_what_was_not_traced_is_unknown_and_ranges_still_own_their_kernels(self):
         job = Job()
@@ -57,6 +46,49 @@ class Rocpd(Databases):
         self.assertEqual(self.facts(path, "api_calls", "copies", "ranges"), [None, None, 1])
         rows = self.json("top", "kernels", path, "--in", 'say "hi"')["rows"]
         self.assertEqual([row["total_ns"] for row in rows], [MS])
+
+    def save_run(self, number, counter):
+        job = training_job(2)
+        for item in (*job.ops, *job.calls, *job.ranges):
+            item.start, item.end = item.start + number * 1000 * MS, item.end + number * 1000 * MS
+        self.save_process(job, number, [(counter, 7)] if counter else [])
+
+    def test_passes_for_counters_count_once_and_ranks_each(self):
+        keys = ("kernels", "api_calls", "ranges", "duration_ns", "warnings")
+        self.save_run(1, "FETCH_SIZE")
+        one_pass = self.facts(self.folder, *keys)
+        self.save_run(2, "SQ_WAVES")
+        self.assertEqual(self.facts(self.folder, *keys), one_pass)
+        self.assertEqual(self.json(self.folder)["status"], "summary-only")
+        counters = {row["counter"] for row in self.json("kernel", self.folder)["counters"]}
+        self.assertLessEqual({"FETCH_SIZE", "SQ_WAVES"}, counters)
+        self.save_run(3, "FETCH_SIZE")
+        self.assertEqual(self.facts(self.folder, "kernels"), [2 * one_pass[0]])
+
+    def test_a_free_run_is_the_timeline_beside_passes(self):
+        self.save_run(2, None)
+        alone = self.json(self.folder)["ledger"]
+        self.save_run(1, "FETCH_SIZE")
+        self.save_run(3, "SQ_WAVES")
+        self.assertEqual(self.json(self.folder)["ledger"], alone)
+
+
+class Rocpd(Databases, ProcessFiles):
+    def save_process(self, job, number, counters):
+        self.save(job, counters=counters, suffix=f"_{number}")
+
+    def save(self, job, *statements, name="7_results.db", **options):
+        return save_rocpd(self.folder / name, job, *statements, **options)
+
+    def test_copies_devices_and_secrets(self):
+        job = copying_job()
+        job.launch("DtoH", MS, call="hipMemcpy", size=4)
+        content = gzip.compress(self.save(job).read_bytes())
+        info = self.json("info", "-", stdin=content)
+        self.assertEqual([info[k] for k in ("format", "copies", "copy_bytes")], ["rocpd", 2, 4100])
+        devices = [(d["id"], d["name"], d["busy_ns"]) for d in info["devices"]]
+        self.assertEqual(devices, [(2, "gfx942", 20 * MS)])
+        self.assertNotIn("do-not-print", str(info) + self.text("-", stdin=content))
 
     def test_processes_join_from_several_files_or_one_and_copies_are_left_out(self):
         first = self.save(training_job())

@@ -6,15 +6,15 @@ import random
 
 from job import MS, Job, Op, training_job
 from rocprof import results_json, save_rocpd
-from test_rocprof_databases import Databases, copying_job
+from test_rocprof_databases import Databases, ProcessFiles, copying_job
 
 
-class ResultsJson(Databases):
+class ResultsJson(Databases, ProcessFiles):
     def save(self, job, name="7_results.json", **options):
         return self.write(name, json.dumps(results_json(job, **options)))
 
-    def test_reads_as_its_csv_files(self):
-        self.assert_reads_as_csv(self.save)
+    def save_process(self, job, number, counters):
+        self.save(job, f"{number}_results.json", counters=counters, pid=number)
 
     def test_copies_devices_and_secrets(self):
         job = copying_job()
@@ -37,16 +37,6 @@ class ResultsJson(Databases):
             path = self.write("7_results.json", json.dumps(results, indent=indent, sort_keys=True))
             self.assertEqual(self.json("top", "kernels", path, "--in", "forward"), right)
             self.assertEqual(self.facts(path, "kernels", "steps"), [1201, 400])
-
-    def test_what_was_not_traced_is_unknown_and_ranges_still_own_their_kernels(self):
-        job = Job()
-        with job.range('say "hi"', correlation=1):
-            job.launch("gemm", MS)
-        job.calls.clear()
-        path = self.save(job)
-        self.assertEqual(self.facts(path, "api_calls", "copies", "ranges"), [None, None, 1])
-        rows = self.json("top", "kernels", path, "--in", 'say "hi"')["rows"]
-        self.assertEqual([row["total_ns"] for row in rows], [MS])
 
     def test_queues_stand_for_streams_that_were_not_traced(self):
         job = Job()

@@ -169,7 +169,7 @@ static bool add_to_group(struct xplane_reader *reader, const struct xevent *even
         return true;
     }
     uint32_t id = intern_add(&reader->group_ids, &number, sizeof number);
-    struct xplane_group empty = {{INT64_MAX, INT64_MIN}, NO_ID, false};
+    struct xplane_group empty = {NO_TIME, NO_ID, false};
     if (id == NO_ID || (id == reader->groups.count && !ARRAY_PUSH(&reader->groups, empty))) {
         return false;
     }
@@ -177,8 +177,7 @@ static bool add_to_group(struct xplane_reader *reader, const struct xevent *even
     group->is_step |= track == NO_ID;
     if (track != NO_ID) {
         group->track = event->time.start < group->time.start ? track : group->track;
-        group->time.start = min_i64(group->time.start, event->time.start);
-        group->time.end = max_i64(group->time.end, event->time.end);
+        group->time = interval_hull(group->time, event->time);
     }
     return true;
 }

@@ -269,7 +269,7 @@ static enum follow_result read_next_chunk(struct follower *follower, struct erro
         return FOLLOW_FAILED;
     }
     follower->offset += size;
-    follower->read_bytes += size;
+
     return FOLLOW_MORE;
 }
 

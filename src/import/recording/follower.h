@@ -58,7 +58,6 @@ struct follower {
     ARRAY(struct followed_step) steps; // by rising number
     struct followed_device devices[MAX_FOLLOWED_DEVICES];
     size_t held_bytes;
-    int64_t read_bytes;
 
     // The rest is the follower's own.
     uint32_t segment;

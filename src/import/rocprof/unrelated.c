@@ -55,8 +55,7 @@ static struct lifetime check_process(struct rocprof_run *run, const struct rocpr
         if (!has_events(file)) {
             continue;
         }
-        lifetime.time.start = min_i64(lifetime.time.start, file->extent.start);
-        lifetime.time.end = max_i64(lifetime.time.end, file->extent.end);
+        lifetime.time = interval_hull(lifetime.time, file->extent);
         lifetime.file = lifetime.file ? lifetime.file : file;
         for (size_t earlier = 0; earlier < index && file->event_count > 0; earlier++) {
             const struct rocprof_file *other = &files[earlier];

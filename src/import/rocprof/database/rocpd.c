@@ -43,14 +43,13 @@ static bool read_process(struct process_files *run, struct database *database, c
         .is_cut = database_is_cut(database),
         .trace = run->trace,
         .launches = run->launches,
-        .extent = {INT64_MAX, INT64_MIN},
+        .extent = NO_TIME,
+        .first_kernel = NO_ID,
         .last_device = NO_ID,
     };
     bool ok = check_schema(&rocpd, error) && rocpd_read_ids(&rocpd, error) &&
               (run->launches ? rocpd_read_counters : rocpd_read_events)(&rocpd, error) &&
-              (rocpd.extent.start > rocpd.extent.end || ARRAY_PUSH(&run->lifetimes, rocpd.extent) ||
-               fail_no_memory(error));
-    rocpd_conclude(&rocpd, run->file);
+              process_files_add(run, &rocpd, error);
     rocpd_free(&rocpd);
     return ok;
 }

@@ -89,7 +89,8 @@ struct rocpd {
     entry_list threads;
     entry_list agents;
     entry_list events;
-    entry_list counted; // the events that have counters
+    entry_list counted;            // the events that have counters
+    ARRAY(int64_t) first_counters; // the ids of those of the first such event
     ARRAY(int64_t) registers;
     entry_list categories; // these four are of schema 4
     entry_list timestamps;
@@ -98,6 +99,8 @@ struct rocpd {
 
     struct intern_table graph_launches; // correlation ids
     struct interval extent;
+    uint32_t first_kernel; // its name
+    bool is_serialized;    // some kernel has counters
     uint32_t last_device;
     int64_t timeless;
     bool has_calls;
@@ -140,8 +143,6 @@ row_reader rocpd_on_dispatch;
 row_reader rocpd_on_copy;
 bool rocpd_count(struct rocpd *rocpd, int64_t event, int64_t counter, double value,
                  struct error *error);
-// Warns of rows that were left out.
-void rocpd_conclude(const struct rocpd *rocpd, const char *file);
 
 // rocpd_tables.c
 bool rocpd_read_events(struct rocpd *rocpd, struct error *error);

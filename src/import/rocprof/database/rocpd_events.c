@@ -50,8 +50,7 @@ static bool take_time(struct rocpd *rocpd, const struct row *row, struct interva
         rocpd->timeless++;
         return false;
     }
-    rocpd->extent.start = min_i64(rocpd->extent.start, time->start);
-    rocpd->extent.end = max_i64(rocpd->extent.end, time->end);
+    rocpd->extent = interval_hull(rocpd->extent, *time);
     return true;
 }
 
@@ -125,6 +124,9 @@ static bool add_gpu_event(struct rocpd *rocpd, const struct row *row,
     rocpd->last_device = device;
     rocpd->trace->detail[work->kind == GPU_COPY ? SUBJECT_COPIES : SUBJECT_KERNELS] = DETAIL_EVENTS;
     work->name = trace_gpu_event_name(rocpd->trace, gpu_event->name, error);
+    if (rocpd->first_kernel == NO_ID && work->kind == GPU_KERNEL) {
+        rocpd->first_kernel = work->name;
+    }
     int64_t stream = row->cells[row->cells[ROCPD_STREAM] != UNKNOWN ? ROCPD_STREAM : ROCPD_QUEUE];
     return work->name != NO_ID &&
            trace_add_gpu_work(rocpd->trace, time, work,
@@ -167,7 +169,7 @@ bool rocpd_on_dispatch(void *context, const struct row *row, struct error *error
     rocprof_set_shape(&work, row->cells + ROCPD_GRID, row->cells + ROCPD_WORKGROUP);
     const int64_t *registers = rocpd->registers.items + kernel.named->cells[SYMBOL_REGISTERS];
     rocprof_set_resources(&work, registers[0], registers[1], row->cells[ROCPD_LDS]);
-    rocpd->trace->is_serialized |= entry_find(&rocpd->counted, row->cells[ROCPD_EVENT]) != NULL;
+    rocpd->is_serialized |= entry_find(&rocpd->counted, row->cells[ROCPD_EVENT]) != NULL;
     return rocpd->launches ? add_launch(rocpd, row, &kernel, work, device, error)
                            : add_gpu_event(rocpd, row, &kernel, &work, device, error);
 }
@@ -210,15 +212,4 @@ bool rocpd_count(struct rocpd *rocpd, int64_t event, int64_t counter, double val
     uint32_t name = launches_name(rocpd->launches, entry_text(rocpd, named), error);
     struct counter_value entry = {(uint32_t)counted->cells[DISPATCH_LAUNCH], name, 0, value};
     return launches_count(rocpd->launches, entry, error);
-}
-
-void rocpd_conclude(const struct rocpd *rocpd, const char *file)
-{
-    struct trace *trace = rocpd->trace;
-    trace->launch_ranges.count -= rocpd->has_calls ? rocpd->own_launch_ranges : 0;
-    trace_note_dropped_work(trace, rocpd->timeless);
-    if (rocpd->timeless > 0) {
-        trace_warn(trace, "Rows of %s with a timestamp of 0 were left out: %s.", file,
-                   format_count(rocpd->timeless).text);
-    }
 }

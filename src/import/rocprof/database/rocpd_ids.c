@@ -214,10 +214,15 @@ static bool on_message(void *context, const struct row *row, struct error *error
 
 static bool on_counted(void *context, const struct row *row, struct error *error)
 {
-    entry_list *counted = &((struct rocpd *)context)->counted;
+    struct rocpd *rocpd = context;
+    entry_list *counted = &rocpd->counted;
     bool is_known = counted->count > 0 && counted->items[counted->count - 1].id == row->cells[0];
-    return is_known || row->cells[0] == UNKNOWN ||
-           rocpd_add_entry(counted, row->cells[0], UNKNOWN, 0, error);
+    if (!is_known && row->cells[0] != UNKNOWN &&
+        !rocpd_add_entry(counted, row->cells[0], UNKNOWN, 0, error)) {
+        return false;
+    }
+    return counted->count != 1 || ARRAY_PUSH(&rocpd->first_counters, row->cells[1]) ||
+           fail_no_memory(error);
 }
 
 static bool has_markers(const struct rocpd *rocpd)
@@ -279,7 +284,7 @@ bool rocpd_read_ids(struct rocpd *rocpd, struct error *error)
         // clang-format on
         {"event", on_event, &rocpd->events, {ID, {"category_id", 0}, {"stack_id", 0}}},
         {"event", on_message, &rocpd->messages, {ID, {"extdata", COLUMN_TEXT}}},
-        {"pmc_event", on_counted, &rocpd->counted, {{"event_id", 0}}},
+        {"pmc_event", on_counted, &rocpd->counted, {{"event_id", 0}, {"pmc_id", 0}}},
     };
     for (size_t index = 0; index < COUNT_OF(tables); index++) {
         size_t count = 0;
@@ -306,6 +311,7 @@ void rocpd_free(struct rocpd *rocpd)
     for (size_t index = 0; index < COUNT_OF(lists); index++) {
         free(lists[index]->items);
     }
+    free(rocpd->first_counters.items);
     free(rocpd->registers.items);
     free(rocpd->tracks.items);
     intern_free(&rocpd->texts);

@@ -202,11 +202,14 @@ static bool on_counted(struct json_process *process, const struct json_record *r
     bool ok = add_row(process, record, &process->counted_dispatches, ROCPD_DISPATCH_CELLS, error) &&
               rocpd_add_entry(&process->rocpd.counted, event, UNKNOWN, 0, error);
     struct json_record item = {.fields = value_fields};
+    bool is_first = process->rocpd.counted.count == 1;
     for (struct json json = list_of(record);
-         ok && process->rocpd.launches && json_next_item(&json);) {
+         ok && (process->rocpd.launches || is_first) && json_next_item(&json);) {
         parse_record(&json, &item);
         struct json_counter_value value = {event, number_of(&item, ID), real_of(item.values[TEXT])};
-        ok = ARRAY_PUSH(&process->values, value) || fail_no_memory(error);
+        ok = (ARRAY_PUSH(&process->values, value) &&
+              (!is_first || ARRAY_PUSH(&process->rocpd.first_counters, value.counter))) ||
+             fail_no_memory(error);
     }
     return ok;
 }

@@ -56,7 +56,7 @@ static bool add_events(struct json_process *process, struct error *error)
     struct rocpd *rocpd = &process->rocpd;
     cell_list *kernels =
         process->dispatches.count > 0 ? &process->dispatches : &process->counted_dispatches;
-    rocpd->trace->is_serialized |= process->counted_dispatches.count > 0;
+    rocpd->is_serialized = process->counted_dispatches.count > 0;
     name_markers(process);
     drop_untraced_streams(kernels);
     return add_rows(rocpd, &process->regions, ROCPD_REGION_CELLS, rocpd_on_region, "call or marker",
@@ -103,11 +103,8 @@ static bool add_process(struct process_files *run, struct json_process *process,
         rocpd_sort_entries(lists[i]);
     }
     rocpd->is_cut = process->stream->is_cut;
-    ok = ok && (run->launches ? add_launches : add_events)(process, error) &&
-         (rocpd->extent.start > rocpd->extent.end || ARRAY_PUSH(&run->lifetimes, rocpd->extent) ||
-          fail_no_memory(error));
-    rocpd_conclude(rocpd, run->file);
-    return ok;
+    return ok && (run->launches ? add_launches : add_events)(process, error) &&
+           process_files_add(run, rocpd, error);
 }
 
 static void read_process(struct process_files *run, struct json_stream *stream)
@@ -116,7 +113,8 @@ static void read_process(struct process_files *run, struct json_stream *stream)
         .stream = stream,
         .rocpd = {.trace = run->trace,
                   .launches = run->launches,
-                  .extent = {INT64_MAX, INT64_MIN},
+                  .extent = NO_TIME,
+                  .first_kernel = NO_ID,
                   .last_device = NO_ID},
         .pid = UNKNOWN,
     };
