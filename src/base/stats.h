@@ -27,5 +27,11 @@ void stats_merge(struct stats *into, const struct stats *more);
 // The first, if several are equal. There must be a value.
 size_t index_of_largest(const int64_t *values, size_t count);
 
+// UNKNOWN if either is.
+static inline int64_t sum_if_known(int64_t a, int64_t b)
+{
+    return a == UNKNOWN || b == UNKNOWN ? UNKNOWN : a + b;
+}
+
 // part / whole, or NaN if either is unknown or the whole is 0.
 double share_of(int64_t part, int64_t whole);

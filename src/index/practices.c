@@ -15,20 +15,13 @@ enum {
 
 // Sums over an even sample of the GPU events.
 struct survey {
-    int64_t kernels;
     int64_t graphed;
     int64_t generated;
     int64_t eager; // kernels of PyTorch's that a compiler would replace
-    double product_ns;
-    double narrow_product_ns;
+
     double uploaded;
     double pinned;
     int64_t launches[VENDOR_OTHER + 1];
-};
-
-struct name_sample {
-    int64_t count;
-    double total_ns;
 };
 
 static bool any_name_contains(const struct intern_table *names, const char *const *parts)
@@ -78,8 +71,7 @@ static enum vendor find_vendor(const struct trace *trace, const struct survey *s
     return survey->launches[VENDOR_OTHER] > 0 ? VENDOR_OTHER : VENDOR_UNKNOWN;
 }
 
-static void sample_events(const struct trace *trace, struct name_sample *names,
-                          struct survey *survey)
+static void sample_events(const struct trace *trace, int64_t *counts, struct survey *survey)
 {
     size_t count = min_size(trace->gpu_events.count, MAX_SAMPLES);
     for (size_t i = 0; i < count; i++) {
@@ -95,11 +87,10 @@ static void sample_events(const struct trace *trace, struct name_sample *names,
             survey->uploaded += (double)work->bytes;
             survey->pinned += work->flags & WORK_PINNED ? (double)work->bytes : 0;
         } else if (work->kind == GPU_KERNEL || work->kind == GPU_GRAPH) {
-            survey->kernels++;
+
             survey->graphed += work->kind == GPU_GRAPH || (work->flags & WORK_GRAPH_NODE) ||
                                (call && strstr(call, "Graph"));
-            names[work->name].count++;
-            names[work->name].total_ns += (double)interval_length(event->time);
+            counts[work->name]++;
         }
     }
 }
@@ -111,29 +102,19 @@ static bool is_generated(const char *name)
            strcmp(name, "triton_") == 0;
 }
 
-static void read_kernel(const struct event_meaning *meaning, struct name_sample sample,
-                        struct survey *survey, struct practices *practices)
+static void read_kernel(const struct event_meaning *meaning, int64_t count, struct survey *survey,
+                        struct practices *practices)
 {
     const char *name = meaning->name;
     enum kernel_category category = meaning->category;
-    if (category == CATEGORY_GEMM || category == CATEGORY_ATTENTION ||
-        category == CATEGORY_CONVOLUTION) {
-        survey->product_ns += sample.total_ns;
-        bool is_narrow =
-            contains_any(name, ANY("f16", "fp16", "F16", "half", "Half", "loat16", "h884", "h1688",
-                                   "h16816", "hgemm", "e4m3", "fp8", "nvjet_t", "nvjet_h",
-                                   "nvjet_q", "_BBS_", "_HHS_", "_BSS_", "_HSS_", "_F8", "flash"));
-        survey->narrow_product_ns += is_narrow ? sample.total_ns : 0;
-        practices->uses_tf32 |= contains_any(name, ANY("tf32", "s1688gemm", "s1688fprop"));
-    }
-    survey->generated += is_generated(name) ? sample.count : 0;
+
+    survey->generated += is_generated(name) ? count : 0;
     if (strstr(name, "multi_tensor_apply")) {
-        bool is_fused = category == CATEGORY_OPTIMIZER &&
-                        contains_any(name, ANY("Fused", "Adam", "SGD", "LAMB", "Adagrad"));
-        practices->has_fused_optimizer |= is_fused;
-        practices->has_foreach_optimizer |= !is_fused && strstr(name, "Pointwise");
+        practices->has_fused_optimizer |=
+            category == CATEGORY_OPTIMIZER &&
+            contains_any(name, ANY("Fused", "Adam", "SGD", "LAMB", "Adagrad"));
     } else if (strstr(name, "at::native")) {
-        survey->eager += sample.count;
+        survey->eager += count;
     }
     practices->trains |= category == CATEGORY_OPTIMIZER ||
                          contains_any(name, ANY("wgrad", "backward", "Backward", "_bwd"));
@@ -189,14 +170,13 @@ static enum framework find_framework(const struct trace *trace)
                : FRAMEWORK_NONE;
 }
 
-static void find_practices(struct analysis *analysis, struct name_sample *names,
-                           struct practices *practices)
+static void find_practices(struct analysis *analysis, int64_t *counts, struct practices *practices)
 {
     const struct trace *trace = analysis->trace;
     struct survey survey = {0};
-    sample_events(trace, names, &survey);
+    sample_events(trace, counts, &survey);
     for (uint32_t id = 0; id < intern_count(&trace->event_names); id++) {
-        read_kernel(&analysis->meanings[id], names[id], &survey, practices);
+        read_kernel(&analysis->meanings[id], counts[id], &survey, practices);
     }
     practices->vendor = find_vendor(trace, &survey);
     practices->framework = find_framework(trace);
@@ -215,8 +195,7 @@ static void find_practices(struct analysis *analysis, struct name_sample *names,
     practices->is_compiled =
         is_xla || (survey.generated > 0 && survey.generated * 3 >= survey.eager);
     practices->graphs_some = survey.graphed > 0;
-    practices->uses_graphs = survey.graphed * 2 > survey.kernels;
-    practices->uses_mixed_precision = survey.narrow_product_ns * 2 > survey.product_ns;
+
     practices->pins_uploads = survey.pinned * 2 > survey.uploaded;
     practices->has_loader_workers = trace_names_range(trace, "_MultiProcessingDataLoaderIter");
     practices->is_allocator_off =
@@ -228,14 +207,13 @@ const struct practices *analysis_practices(struct analysis *analysis)
     static const struct practices none = {0};
     if (!analysis->practices) {
         struct practices *practices = arena_alloc(&analysis->arena, 1, sizeof *practices);
-        struct name_sample *names =
-            array_new(intern_count(&analysis->trace->event_names), sizeof *names);
-        if (practices && names) {
-            find_practices(analysis, names, practices);
+        int64_t *counts = array_new(intern_count(&analysis->trace->event_names), sizeof *counts);
+        if (practices && counts) {
+            find_practices(analysis, counts, practices);
             analysis->practices = practices;
         }
-        analysis->arena.failed |= !names;
-        free(names);
+        analysis->arena.failed |= !counts;
+        free(counts);
     }
     return analysis->practices ? analysis->practices : &none;
 }

@@ -30,14 +30,12 @@ struct practices {
     enum server server;
 
     bool trains;
-    bool compiles_some;        // some kernels come from torch.compile or XLA
-    bool is_compiled;          // most of those that a compiler could generate do
-    bool graphs_some;          // some kernels are replayed from graphs
-    bool uses_graphs;          // most are
-    bool uses_mixed_precision; // most of the time in products is in 16 bits or fewer
-    bool uses_tf32;
+    bool compiles_some; // some kernels come from torch.compile or XLA
+    bool is_compiled;   // most of those that a compiler could generate do
+    bool graphs_some;   // some kernels are replayed from graphs
+
     bool has_fused_optimizer;
-    bool has_foreach_optimizer;
+
     bool pins_uploads; // most uploaded bytes come from pinned memory
     bool has_loader_workers;
     bool is_allocator_off; // PyTorch takes each tensor from the driver

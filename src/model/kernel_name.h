@@ -32,10 +32,6 @@ const char *kernel_demangle(struct arena *arena, const char *source_name);
 
 enum kernel_category kernel_category_of(const char *name);
 
-// Whether the name is that of a matrix or convolution kernel known to run in FP32 without NVIDIA's
-// tensor cores.
-bool kernel_lacks_tensor_cores(const char *name);
-
 // The function and the functor that it applies, without types or arguments: "elementwise add",
 // "cudnn dgrad_engine". Instances of one template share it. Never empty for a non-empty name.
 const char *kernel_short_name(struct arena *arena, const char *name);

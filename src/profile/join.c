@@ -33,8 +33,7 @@ struct reach {
 
 static void widen(struct reach *reach, struct interval time, uint32_t id)
 {
-    reach->time.start = min_i64(reach->time.start, time.start);
-    reach->time.end = max_i64(reach->time.end, time.end);
+    reach->time = interval_hull(reach->time, time);
     reach->ids.start = id ? min_i64(reach->ids.start, id) : reach->ids.start;
     reach->ids.end = max_i64(reach->ids.end, id);
 }

@@ -130,8 +130,7 @@ static void count_event(struct tally *tally, const struct event *event)
 {
     uint32_t category = event->keys[BY_CATEGORY];
     tally->category = tally->count == 0 || tally->category == category ? category : NO_ID;
-    bool known = tally->bytes != UNKNOWN && event->bytes != UNKNOWN;
-    tally->bytes = known ? tally->bytes + event->bytes : UNKNOWN;
+    tally->bytes = sum_if_known(tally->bytes, event->bytes);
     tally->count++;
 }
 

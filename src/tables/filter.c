@@ -5,13 +5,6 @@
 #include "base/units.h"
 #include "index/account.h"
 
-static const struct interval no_time = {INT64_MAX, INT64_MIN};
-
-static void widen(struct interval *window, struct interval more)
-{
-    *window = (struct interval){min_i64(window->start, more.start), max_i64(window->end, more.end)};
-}
-
 static bool find_step_windows(struct event_filter *filter, struct analysis *analysis,
                               struct error *error)
 {
@@ -29,7 +22,8 @@ static bool find_step_windows(struct event_filter *filter, struct analysis *anal
         ok = steps_of_lane(analysis, i, &steps);
         if (ok && interval_length(steps.steady) > 0) {
             filter->lane_windows[i] = steps.steady;
-            widen(&filter->host_windows[lane->process], steps_on_host(trace, &steps));
+            struct interval *on_host = &filter->host_windows[lane->process];
+            *on_host = interval_hull(*on_host, steps_on_host(trace, &steps));
             found = true;
             if (picks_kinds) {
                 filter->picked[i] = steps;
@@ -46,13 +40,14 @@ static bool find_windows(struct event_filter *filter, struct analysis *analysis,
     bool by_time = !analysis_picks_steps(analysis);
     bool all_processes = by_time && analysis->selection.device == UNKNOWN;
     for (size_t i = 0; i < intern_count(&trace->processes); i++) {
-        filter->host_windows[i] = all_processes ? analysis->window : no_time;
+        filter->host_windows[i] = all_processes ? analysis->window : NO_TIME;
     }
     for (size_t i = 0; i < trace->lanes.count; i++) {
         const struct lane *lane = &trace->lanes.items[i];
         filter->lane_windows[i] =
-            by_time && analysis_includes(analysis, lane) ? analysis->window : no_time;
-        widen(&filter->host_windows[lane->process], filter->lane_windows[i]);
+            by_time && analysis_includes(analysis, lane) ? analysis->window : NO_TIME;
+        struct interval *on_host = &filter->host_windows[lane->process];
+        *on_host = interval_hull(*on_host, filter->lane_windows[i]);
     }
     return by_time || find_step_windows(filter, analysis, error);
 }

@@ -48,11 +48,11 @@ static bool find(struct analysis *analysis, const struct top_request *request,
 
 static void put_columns(struct line *line, const struct top_row *row)
 {
-    static const char *const keys[PART_COUNT] = {"compute_ns", "communication_ns", "memory_ns",
-                                                 "idle_ns"};
+
     for (enum part part = 0; part < PART_COUNT; part++) {
         bool is_main = part == PART_COMPUTE || part == PART_IDLE;
-        put_integer(line, (struct column){keys[part], part_label(part), CELL_NS, is_main ? 0 : 1},
+        put_integer(line,
+                    (struct column){part_key(part), part_label(part), CELL_NS, is_main ? 0 : 1},
                     (int64_t)row->group->sums[part]);
     }
 }

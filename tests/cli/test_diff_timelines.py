@@ -375,3 +375,10 @@ class Timelines(DiffTest):
         ):
             self.assertIn(message, self.refusal("diff", *arguments))
         self.assertEqual(before.read_bytes(), kept)
+
+    def test_other_grids_are_remarked_on(self):
+        before, after = (stepped(gemm=time, softmax=time, adam=time) for time in (MS, 4 * MS))
+        self.assertEqual(self.compare(before, after)["remarks"], [])
+        for op in after.ops:
+            op.blocks *= 4
+        self.assertIn("batch size", self.compare(before, after)["remarks"][0])

@@ -110,7 +110,28 @@ class Findings(CommandTest):
             "create table PROFILER_OVERHEAD as select start, [end], globalTid, nameId"
             " from CUPTI_ACTIVITY_KIND_RUNTIME where [end] - start = 2000000",
         )
-        self.assertEqual(faults(self.json("report", path)), {"profiler-overhead": 8 * MS})
+        report = self.json("report", path)
+        self.assertEqual(faults(report), {"profiler-overhead": 8 * MS})
+        self.assertEqual(report["status"], "unclear")
+
+    def test_waiting_is_called_harmless_only_while_the_gpu_computes(self):
+        for name, fields in (("gemm", {}), ("HtoD", {"call": "cudaMemcpyAsync", "size": 1 << 28})):
+            job = Job()
+            for _ in job.steps(6):
+                job.launch(name, 20 * MS, **fields)
+                job.launch("scale", MS)
+                job.synchronise()
+            remarks = self.json(job.save_kineto(self.folder / name))["remarks"]
+            self.assertEqual(any("Not a problem" in line for line in remarks), name == "gemm")
+
+    def test_a_lone_copy_is_not_gpu_bound(self):
+        job = Job()
+        job.launch("DtoH", 3 * US, call="cudaMemcpyAsync", size=4)
+        self.assertEqual(self.json(job.save_kineto(self.folder / "t"))["status"], "unclear")
+
+    def test_counters_are_not_asked_for_where_kernels_hardly_run(self):
+        job = self.stalled_job(lambda job: job.spend(200 * MS))
+        self.assertIsNone(self.json(job.save_kineto(self.folder / "t"))["counters_command"])
 
     def test_launch_bound(self):
         job = Job()

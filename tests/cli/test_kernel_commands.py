@@ -194,6 +194,23 @@ class JoinTest(CommandTest):
         report = self.join(timeline, launch("copy", **SHAPE))
         self.assertEqual((report["status"], report["findings"]), ("gpu-bound", []))
 
+    def test_counters_that_cannot_show_efficiency_do_not_make_a_job_healthy(self):
+        names = ("copy", "scan", "sort")
+        timeline = self.timeline(*((name, 3 * MS, 1000) for name in names))
+        for figures in (["duration"], ["duration", "sm", "memory"]):
+            launches = [launch(name, **SHAPE, **IDLE, only=figures) for name in names]
+            self.assertEqual(self.join(timeline, *launches)["status"], "gpu-bound")
+
+    def test_a_kernel_wins_no_more_than_the_host_allows(self):
+        job = Job()
+        for _ in job.steps(10):
+            for _ in range(20):
+                job.launch("scan", 300 * US, blocks=1000)
+                job.spend(500 * US)
+        report = self.join(job.save_kineto(self.folder / "t"), launch("scan", **SHAPE, **BARRIERS))
+        [found] = (f for f in report["findings"] + report["next_in_line"] if f["id"] == "barrier")
+        self.assertLessEqual(found["figures"]["likely_saves_ns"], found["saves_ns"])
+
     def test_an_idle_gpu_keeps_its_verdict(self):
         timeline = self.timeline(("scan", MS, 1000), pause=20 * MS)
         alone = self.json(timeline)

@@ -24,7 +24,7 @@ static char *demangled(struct slice line)
 static void check_name(struct arena *arena, const char *name)
 {
     REQUIRE(*kernel_category_name(kernel_category_of(name)));
-    kernel_lacks_tensor_cores(name);
+
     REQUIRE(*kernel_short_name(arena, name) || !*name);
     struct kernel_facts facts = kernel_decode(arena, name);
     const char *const all[] = {facts.library, facts.type, facts.layout, facts.tile,

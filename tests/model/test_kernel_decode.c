@@ -1,3 +1,4 @@
+#include "model/kernel_class.h"
 #include "model/kernel_name.h"
 #include "support/unit.h"
 
@@ -71,11 +72,13 @@ static void library_names_are_decoded(void **state)
     arena_free(&arena);
 }
 
-static void only_fp32_on_cuda_cores_lacks_tensor_cores(void **state)
+static void products_on_cuda_cores_are_not_tuned(void **state)
 {
     (void)state;
     for (size_t index = 0; index < COUNT_OF(CASES); index++) {
-        if (kernel_lacks_tensor_cores(CASES[index].name) != CASES[index].lacks_tensor_cores) {
+        const char *name = CASES[index].name;
+        if (CASES[index].lacks_tensor_cores &&
+            kernel_classify(name, kernel_category_of(name)).is_tuned) {
             fail_msg("wrong answer for %s", CASES[index].name);
         }
     }
@@ -85,7 +88,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(library_names_are_decoded),
-        cmocka_unit_test(only_fp32_on_cuda_cores_lacks_tensor_cores),
+        cmocka_unit_test(products_on_cuda_cores_are_not_tuned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

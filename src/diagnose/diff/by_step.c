@@ -237,6 +237,13 @@ static bool tally_steps(struct timeline_pair *pair)
     group_owners(comparison);
     bool are_repeats = lanes[BEFORE].source == lanes[AFTER].source && !are_marked;
     comparison->diff->basis = are_repeats ? BASIS_REPEAT : BASIS_STEP;
+    size_t kernels;
+    if (!launch_sizes_agree(&comparison->groups, &kernels) && kernels > MAX_TRIVIAL_KERNELS &&
+        !comparison->request->is_same_work) {
+        add_remark(comparison,
+                   "Most kernels are launched at other sizes in AFTER, as with another batch size. "
+                   "If a step now does more or less work, compare the time per sample.");
+    }
     if (!are_marked && !are_as_many) {
         add_remark(
             comparison,

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-void close_accounts(struct timeline_pair *pair)
+static void close_accounts(struct timeline_pair *pair)
 {
     for (enum side side = 0; pair->are_open && side < SIDES; side++) {
         account_free(&pair->accounts[side]);

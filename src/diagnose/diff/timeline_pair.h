@@ -17,7 +17,6 @@ struct timeline_pair {
 // `narrowed` gives the first step, or a start of time, in place of each run's own warm-up. It may
 // be null. False if memory runs out.
 bool open_accounts(struct timeline_pair *pair, const struct selection narrowed[SIDES]);
-void close_accounts(struct timeline_pair *pair);
 
 // Sets the comparison's tallies to the totals of the open accounts.
 void tally_accounts(struct timeline_pair *pair);

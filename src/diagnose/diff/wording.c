@@ -110,13 +110,12 @@ static const char *describe_headline(const struct diff_comparison *comparison)
 static const char *reason_words(const struct table *rows, size_t row, struct arena *arena)
 {
     const char *reason = table_get(rows, row, "reason").text;
-    bool is_speed = strstr(reason, "er calls") && !strstr(reason, "fewer");
-    if (is_speed) {
+    if (strcmp(reason, "faster calls") == 0 || strcmp(reason, "slower calls") == 0) {
         return arena_format(arena, "%s, %s -> %s each", reason,
                             format_duration(table_get(rows, row, "before_avg_ns").real).text,
                             format_duration(table_get(rows, row, "after_avg_ns").real).text);
     }
-    if (strstr(reason, "calls")) {
+    if (strcmp(reason, "fewer calls") == 0 || strcmp(reason, "more calls") == 0) {
         return arena_format(arena, "%s, %s -> %s", reason,
                             format_rate(table_get(rows, row, "before_calls").real).text,
                             format_rate(table_get(rows, row, "after_calls").real).text);

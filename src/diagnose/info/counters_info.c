@@ -74,8 +74,12 @@ bool counters_info_compute(const struct review *review, struct info *info, struc
     add_facts(review, &info->facts);
     add_devices(review, &info->devices);
     const char *rules = unchecked_words(review_unchecked(review), arena);
-    bool ok = ARRAY_PUSH(&info->missing, "A timeline, for each kernel's share of the real run: "
-                                         "profile with nsys or the PyTorch profiler.");
+    bool ok =
+        ARRAY_PUSH(&info->missing,
+                   arena_format(arena,
+                                "A timeline, for each kernel's share of the real run: profile with "
+                                "%s or the PyTorch profiler.",
+                                review->diagnoses[0].launch->is_of_amd ? "rocprofv3" : "nsys"));
     if (ok && rules) {
         const char *line = arena_format(
             arena, "For some launches, the counters for %s: %s.", rules,

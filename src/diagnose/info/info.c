@@ -43,8 +43,7 @@ static void count_gpu_events(struct analysis *analysis, struct counts *counts)
             counts->graph_ns += interval_length(event->time);
         } else if (work->kind == GPU_COPY) {
             counts->by_subject[SUBJECT_COPIES].count++;
-            bool known = counts->copy_bytes != UNKNOWN && work->bytes != UNKNOWN;
-            counts->copy_bytes = known ? counts->copy_bytes + work->bytes : UNKNOWN;
+            counts->copy_bytes = sum_if_known(counts->copy_bytes, work->bytes);
         } else {
             counts->memsets++;
         }
@@ -168,13 +167,13 @@ static bool measure_device(const struct trace *trace, size_t device, int64_t *bu
                            int64_t *span_ns)
 {
     ARRAY(struct interval) times = {0};
-    struct interval span = {INT64_MAX, INT64_MIN};
+    struct interval span = NO_TIME;
     bool ok = true;
     for (size_t i = 0; i < trace->lanes.count; i++) {
         const struct lane *lane = &trace->lanes.items[i];
         for (size_t at = 0; ok && lane->device == device && at < lane->event_count; at++) {
             struct interval time = trace->gpu_events.items[lane->first_event + at].time;
-            span = (struct interval){min_i64(span.start, time.start), max_i64(span.end, time.end)};
+            span = interval_hull(span, time);
             ok = ARRAY_PUSH(&times, time);
         }
     }
@@ -189,7 +188,7 @@ static bool add_devices(const struct trace *trace, struct table *table)
 {
     static const struct column columns[] = {
         {"id", "device", CELL_ID, 0},       {"name", "name", CELL_NAME, 0},
-        {"busy_ns", "busy", CELL_NS, 0},    {"span_ns", "first to last op", CELL_NS, 1},
+        {"busy_ns", "busy", CELL_NS, 0},    {"span_ns", "first to last event", CELL_NS, 1},
         {"sm_count", "SMs", CELL_COUNT, 2},
     };
     table_add_columns(table, columns, COUNT_OF(columns));

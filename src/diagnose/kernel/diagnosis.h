@@ -25,6 +25,12 @@ const struct claim *diagnosis_claim(const struct diagnosis *diagnosis, const cha
 // Whether a rule that looks for needless work lacked its input.
 bool leaves_waste_unchecked(const struct diagnosis *diagnosis);
 
+// Whether it is as busy as tuned kernels are, and waste would have shown.
+static inline bool is_shown_efficient(const struct diagnosis *diagnosis)
+{
+    return diagnosis->is_near_limit && !leaves_waste_unchecked(diagnosis);
+}
+
 // Sets a finding's saving, and its words, from the claim's shares of a time that may be NaN.
 void claim_set_saving(struct claim *claim, double time, struct arena *arena);
 

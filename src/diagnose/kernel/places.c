@@ -13,7 +13,8 @@ enum {
 static const float least_named_share = 0.005F;
 static const float least_listed_share = 0.05F;
 
-const char *frame_words(const struct source_frame *frame, struct arena *arena)
+// "gemm.cu:42", or the name of a function without lines.
+static const char *frame_words(const struct source_frame *frame, struct arena *arena)
 {
     return frame->file ? arena_format(arena, "%s:%" PRId64, basename(frame->file), frame->line)
                        : frame->function;

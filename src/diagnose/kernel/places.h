@@ -14,9 +14,6 @@ void claim_complete_place(struct claim *claim, const struct kernel_rule *rule,
 // What would give a launch its lines, or their text. Null if it has both.
 const char *missing_lines_words(const struct launch *launch);
 
-// "gemm.cu:42", or the name of a function without lines.
-const char *frame_words(const struct source_frame *frame, struct arena *arena);
-
 // A row for each line. For people it has only those that matter, and functions without lines too.
 void tabulate_lines(const struct launch *launch, bool is_for_people, struct table *table,
                     struct arena *arena);

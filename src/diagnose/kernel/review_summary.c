@@ -64,8 +64,7 @@ bool review_is_conclusive(const struct review *review)
     double open_ns = 0;
     for (size_t index = 0; index < review->launch_count; index++) {
         const struct diagnosis *launch = &review->diagnoses[index];
-        bool is_open = !launch->is_near_limit || leaves_waste_unchecked(launch);
-        open_ns += is_open ? launch->launch->metrics[METRIC_DURATION] : 0;
+        open_ns += is_shown_efficient(launch) ? 0 : launch->launch->metrics[METRIC_DURATION];
     }
     return review->ran_all_rules && !review->counters->is_incomplete &&
            open_ns < worth_a_verdict * (double)review->total_ns;

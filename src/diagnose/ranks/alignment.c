@@ -38,11 +38,6 @@ struct series {
     struct endings endings;
 };
 
-static void widen(struct interval *reach, struct interval time)
-{
-    *reach = (struct interval){min_i64(reach->start, time.start), max_i64(reach->end, time.end)};
-}
-
 struct interval trace_reach(const struct trace *trace)
 {
     bool has_events = trace->gpu_events.count + trace->calls.count + trace->ranges.count > 0;
@@ -50,11 +45,9 @@ struct interval trace_reach(const struct trace *trace)
     struct interval reach = has_steps && !has_events
                                 ? trace->recorded.steps.items->time
                                 : (struct interval){trace->origin, trace->origin};
-    if (has_events) {
-        widen(&reach, trace->extent);
-    }
+    reach = has_events ? interval_hull(reach, trace->extent) : reach;
     for (size_t i = 0; i < trace->recorded.steps.count; i++) {
-        widen(&reach, trace->recorded.steps.items[i].time);
+        reach = interval_hull(reach, trace->recorded.steps.items[i].time);
     }
     return reach;
 }

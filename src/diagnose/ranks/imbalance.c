@@ -184,8 +184,8 @@ static void check_data(struct straggler_analysis *stragglers)
     }
     double correlation = comparison->is_table ? phase_correlation(stragglers) : NAN;
     bool is_data = !comparison->is_table || correlation >= MOVING_TOGETHER;
-    struct finding *finding = stragglers_add_finding(
-        stragglers, is_data ? STRAGGLING_DATA_IMBALANCE : STRAGGLING_UNKNOWN, gain, 0);
+    struct finding *finding = stragglers_add_imbalance(
+        stragglers, is_data ? STRAGGLING_DATA_IMBALANCE : STRAGGLING_UNKNOWN, gain);
     bool is_steady = count > 0 && noise < LEAST_EXCESS;
     const char *why =
         is_steady ? stragglers_describe(stragglers,
@@ -240,7 +240,7 @@ static void check_wandering_stalls(struct straggler_analysis *stragglers)
     if (!stragglers_is_worth(stragglers, gain, LEAST_JITTER_COST)) {
         return;
     }
-    struct finding *finding = stragglers_add_finding(stragglers, STRAGGLING_HOST_STALL, gain, 0);
+    struct finding *finding = stragglers_add_imbalance(stragglers, STRAGGLING_HOST_STALL, gain);
     finding->title =
         stragglers_describe(stragglers,
                             "no rank is slow in every step, but hosts that stall now and "
@@ -293,8 +293,8 @@ static void describe_stage(struct straggler_analysis *stragglers, const struct p
     bool is_same_work =
         !comparison->is_table && work_fingerprint(of_heavy) == work_fingerprint(of_other);
     const char *cost = stragglers_describe_cost(stragglers, gain, 0);
-    struct finding *finding = stragglers_add_finding(
-        stragglers, is_other_model ? STRAGGLING_SLOW_GPU : STRAGGLING_STAGE_IMBALANCE, gain, 0);
+    struct finding *finding = stragglers_add_imbalance(
+        stragglers, is_other_model ? STRAGGLING_SLOW_GPU : STRAGGLING_STAGE_IMBALANCE, gain);
     finding->where = stragglers_name_ranks(stragglers, heavy->members, heavy->count);
     finding->title =
         is_other_model

@@ -65,7 +65,7 @@ static void describe_phases(struct straggler_analysis *stragglers)
 {
     struct comparison *comparison = &stragglers->comparison;
     static const struct column columns[] = {
-        {"name", "Phase (L2)", CELL_NAME, 0},
+        {"name", "Phase", CELL_NAME, 0},
         {"rank", "rank", CELL_ID, 0},
         {"mean_ns", "its mean", CELL_REAL_NS, 0},
         {"group_mean_ns", "all ranks'", CELL_REAL_NS, 0},
@@ -149,7 +149,7 @@ static void describe_kernels(struct comparison *comparison, const struct culprit
 {
     static const struct column columns[] = {
         {"name", NULL, CELL_TEXT, 0},
-        {NULL, "Its kernels (L3)", CELL_NAME, 0},
+        {NULL, "Its kernels", CELL_NAME, 0},
         {"stream", NULL, CELL_ID, 0},
         {"mean_ns", "mean", CELL_REAL_NS, 0},
         {"peer_mean_ns", "peer's", CELL_REAL_NS, 0},
@@ -209,7 +209,7 @@ static void describe_ledgers(struct straggler_analysis *stragglers, const struct
     }
     const struct column columns[] = {
         {"part", NULL, CELL_TEXT, 0},
-        {NULL, "Its step (L4)", CELL_TEXT, 0},
+        {NULL, "Its step", CELL_TEXT, 0},
         {"culprit_ns", titles[0], CELL_REAL_NS, 0},
         {"peer_ns", titles[1], CELL_REAL_NS, 0},
     };

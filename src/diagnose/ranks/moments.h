@@ -20,7 +20,18 @@ static inline double mean_in(struct moments moments)
     return moments.sum / moments.count;
 }
 
+static inline struct moments moments_without(struct moments all, struct moments part)
+{
+    return (struct moments){all.count - part.count, all.sum - part.sum, all.squares - part.squares};
+}
+
+// The sum of squared distances from the mean.
+static inline double scatter_in(struct moments moments)
+{
+    return fmax(0, moments.squares - moments.sum * mean_in(moments));
+}
+
 static inline double deviation_in(struct moments moments)
 {
-    return sqrt(fmax(0, moments.squares - moments.sum * mean_in(moments)) / (moments.count - 1));
+    return sqrt(scatter_in(moments) / (moments.count - 1));
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/robust.h"
+#include "diagnose/ranks/moments.h"
 
 enum {
     FEWEST_ON_A_SIDE = 4, // steps before and after an onset
@@ -24,24 +25,23 @@ static double excess_at(const struct comparison *comparison, enum measure measur
     return time > 0 && usual > 0 ? log(time / usual) : NAN;
 }
 
+// Of some of a rank's steps: their excesses, and their time in all.
 struct sums {
-    double count;
-    double sum;
-    double squares;
+    struct moments excess;
     double time;
 };
 
 static void add_step(struct sums *sums, double excess, double time)
 {
     if (!isnan(excess)) {
-        *sums = (struct sums){sums->count + 1, sums->sum + excess, sums->squares + excess * excess,
-                              sums->time + time};
+        add_value(&sums->excess, excess);
+        sums->time += time;
     }
 }
 
-static double scatter_of(struct sums sums)
+static double mean_time(struct sums sums)
 {
-    return fmax(0, sums.squares - sums.sum * sums.sum / sums.count);
+    return sums.time / sums.excess.count;
 }
 
 // The split of a rank's steps that leaves least scatter, if it is slower after it.
@@ -64,12 +64,11 @@ static struct sums add_up(const struct comparison *comparison, enum measure meas
     struct sums before = {0};
     double most = 0;
     *best = (struct split){0};
-    for (size_t step = 0; all.count - before.count >= FEWEST_ON_A_SIDE; step++) {
-        struct sums after = {all.count - before.count, all.sum - before.sum,
-                             all.squares - before.squares, all.time - before.time};
-        double rise = after.sum / after.count - before.sum / before.count;
-        double explained = rise * rise * before.count * after.count;
-        if (before.count >= FEWEST_ON_A_SIDE && rise > 0 && explained > most) {
+    for (size_t step = 0; all.excess.count - before.excess.count >= FEWEST_ON_A_SIDE; step++) {
+        struct sums after = {moments_without(all.excess, before.excess), all.time - before.time};
+        double rise = mean_in(after.excess) - mean_in(before.excess);
+        double explained = rise * rise * before.excess.count * after.excess.count;
+        if (before.excess.count >= FEWEST_ON_A_SIDE && rise > 0 && explained > most) {
             *best = (struct split){step, before, after};
             most = explained;
         }
@@ -91,21 +90,20 @@ static void test_onset(const struct split *split, double noise, double threshold
     if (split->step == 0) {
         return;
     }
-    struct sums before = split->before;
-    struct sums after = split->after;
+    struct moments before = split->before.excess;
+    struct moments after = split->after.excess;
     double own_noise =
-        sqrt((scatter_of(before) + scatter_of(after)) / (before.count + after.count - 2));
+        sqrt((scatter_in(before) + scatter_in(after)) / (before.count + after.count - 2));
     double error = fmax(own_noise, noise) * sqrt(1 / before.count + 1 / after.count);
-    double later = after.sum / after.count;
-    double rise = later - before.sum / before.count;
-    if (is_worse(rise, later, (after.time / after.count) / (before.time / before.count)) &&
+    double later = mean_in(after);
+    double rise = later - mean_in(before);
+    if (is_worse(rise, later, mean_time(split->after) / mean_time(split->before)) &&
         rise > threshold * hypot(error, DRIFT)) {
         outlier->has_turned = true;
         outlier->rise = rise;
         // A rank that was slow before, and only got worse, is slow in all steps.
         if (!outlier->exceeds_peers || rise > later / 2) {
             outlier->onset = split->step;
-            outlier->later_excess = later;
         }
     }
 }
@@ -155,12 +153,12 @@ struct group_spread find_outliers(const struct comparison *comparison,
 {
     struct split split;
     for (size_t i = 0; i < group->count; i++) {
-        struct sums all = add_up(comparison, measure, group->members[i], &split);
+        struct moments all = add_up(comparison, measure, group->members[i], &split).excess;
         outliers[group->members[i]] = (struct outlier){
             .steps = (size_t)all.count,
-            .excess = all.sum / all.count,
-            .error = sqrt(scatter_of(all) / (all.count - 1) / all.count),
-            .later_excess = all.sum / all.count,
+            .excess = mean_in(all),
+            .error = sqrt(scatter_in(all) / (all.count - 1) / all.count),
+
         };
     }
     struct group_spread spread = measure_spread(comparison, group, measure, outliers);

@@ -19,10 +19,10 @@ struct outlier {
     double error;  // the standard error of that
     double threshold;
     bool exceeds_peers;
-    bool has_turned;     // slower than its own past
-    size_t onset;        // the first judged step in which it is slow
-    double later_excess; // from then on
-    double rise;         // over its past, if it has turned
+    bool has_turned; // slower than its own past
+    size_t onset;    // the first judged step in which it is slow
+
+    double rise; // over its past, if it has turned
 };
 
 struct group_spread {

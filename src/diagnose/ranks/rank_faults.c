@@ -136,8 +136,9 @@ static bool explain_compute(struct straggler_analysis *stragglers, struct rank_f
     double usual = taken - fault->excess_ns;
     double other_work = fmax(of->more_work_ns, of->foreign_ns);
     double share = (double)(comparison->steps - fault->onset) / (double)comparison->steps;
-    bool is_explained = other_work > fmax(lost_in(of->all), fault->excess_ns * share / 2) &&
-                        stragglers->outliers[MEASURE_COMPUTE][rank].steps >= FEWEST_STEPS;
+    bool is_explained =
+        other_work > fmax(0, fmax(lost_in(of->all), fault->excess_ns * share / 2)) &&
+        stragglers->outliers[MEASURE_COMPUTE][rank].steps >= FEWEST_STEPS;
     if (is_explained && of->more_work_ns >= of->foreign_ns) {
         stragglers->has_more_work[rank] = true;
         return false;

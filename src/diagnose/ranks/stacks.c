@@ -92,7 +92,7 @@ void stack_tree_differences(const struct stack_tree *tree, double step_ns, struc
 {
     static const struct column columns[] = {
         {"stack", NULL, CELL_TEXT, 0},
-        {NULL, "Its Python stacks (L5)", CELL_NAME, 0},
+        {NULL, "Its Python stacks", CELL_NAME, 0},
         {"culprit_ns", "a step", CELL_REAL_NS, 1},
         {"peer_ns", "peer's", CELL_REAL_NS, 0},
         {"excess_ns", "more", CELL_REAL_NS, 0},

@@ -57,8 +57,7 @@ static void find_change_point(struct comparison *comparison)
     size_t best = 0;
     double largest = 1.5;
     for (size_t i = 0; i + FEWEST_AROUND_CHANGE <= comparison->like_steps; i++) {
-        struct moments after = {all.count - before.count, all.sum - before.sum,
-                                all.squares - before.squares};
+        struct moments after = moments_without(all, before);
         double ratio = mean_in(after) / mean_in(before);
         if (i >= FEWEST_AROUND_CHANGE && isfinite(ratio) && ratio >= largest &&
             deviation_in(before) <= 0.35 * mean_in(before) &&
@@ -76,7 +75,7 @@ static void find_change_point(struct comparison *comparison)
 void describe_step_events(struct comparison *comparison)
 {
     static const struct column columns[] = {
-        {"kind", "Step time (L1)", CELL_TEXT, 0},
+        {"kind", "Step time", CELL_TEXT, 0},
         {"first_step", "from step", CELL_ID, 0},
         {"last_step", "to step", CELL_ID, 0},
         {"ratio", "times as long", CELL_RATE, 0},

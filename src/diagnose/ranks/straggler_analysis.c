@@ -1,6 +1,7 @@
 #include "diagnose/ranks/straggler_analysis.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/units.h"
 #include "model/rank_words.h"
@@ -77,8 +78,8 @@ static struct finding *add_blank(struct straggler_analysis *stragglers, const ch
     return &stragglers->spare;
 }
 
-struct finding *stragglers_add_finding(struct straggler_analysis *stragglers, enum straggling cause,
-                                       double gain_ns, size_t onset)
+static struct finding *add_loss(struct straggler_analysis *stragglers, enum straggling cause,
+                                double gain_ns, size_t onset, bool blames_nobody)
 {
     struct finding *finding = add_blank(stragglers, straggling_id(cause));
     double share;
@@ -87,7 +88,28 @@ struct finding *stragglers_add_finding(struct straggler_analysis *stragglers, en
     finding->is_estimate = true;
     finding->gain = stragglers_describe(stragglers, "about %s a step (%s)",
                                         format_duration(gain).text, format_percent(share).text);
+
+    struct judgement *judgement = stragglers->comparison.judgement;
+    int order = compare_i64(stragglers->largest_gain_ns, finding->saves_ns);
+    order = order ? order : strcmp(finding->id, straggling_id(judgement->cause));
+    if (judgement->cause == STRAGGLING_NONE || order < 0) {
+        judgement->cause = cause;
+        stragglers->largest_gain_ns = finding->saves_ns;
+        stragglers->blames_nobody = blames_nobody;
+    }
     return finding;
+}
+
+struct finding *stragglers_add_finding(struct straggler_analysis *stragglers, enum straggling cause,
+                                       double gain_ns, size_t onset)
+{
+    return add_loss(stragglers, cause, gain_ns, onset, false);
+}
+
+struct finding *stragglers_add_imbalance(struct straggler_analysis *stragglers,
+                                         enum straggling cause, double gain_ns)
+{
+    return add_loss(stragglers, cause, gain_ns, 0, true);
 }
 
 void stragglers_add_note(struct straggler_analysis *stragglers, const char *id,

@@ -33,8 +33,12 @@ struct straggler_analysis {
     double uncompared_ns;  // in a mean step: the slowest group's time that has no like to go by
     bool is_host_bound;    // a rank would look stalled, but all hosts are busy
     bool has_gaps;         // restore_gaps has added to the rows
-    struct finding spare;  // is filled in vain once memory has run out
-    bool failed;           // memory ran out
+    // Of the finding that ranks first.
+    int64_t largest_gain_ns;
+    bool blames_nobody;
+
+    struct finding spare; // is filled in vain once memory has run out
+    bool failed;          // memory ran out
 };
 
 // Replays the graph, and returns what the changes since the last replay gain in a mean step.
@@ -50,6 +54,10 @@ int64_t stragglers_total(const struct straggler_analysis *stragglers, double gai
 // caller fills in its words. Never null: if memory runs out, the straggler analysis fails.
 struct finding *stragglers_add_finding(struct straggler_analysis *stragglers, enum straggling cause,
                                        double gain_ns, size_t onset);
+
+// Likewise, for time that all steps lose with no rank at fault.
+struct finding *stragglers_add_imbalance(struct straggler_analysis *stragglers,
+                                         enum straggling cause, double gain_ns);
 void stragglers_add_note(struct straggler_analysis *stragglers, const char *id,
                          const char *evidence, const char *advice);
 void stragglers_add_culprit(struct straggler_analysis *stragglers, struct culprit culprit);

@@ -26,11 +26,6 @@ static bool add_warnings(struct rank_warnings *warnings, const string_list *text
     return ok;
 }
 
-static int64_t sum_if_known(int64_t a, int64_t b)
-{
-    return a == UNKNOWN || b == UNKNOWN ? UNKNOWN : a + b;
-}
-
 static void merge_group(struct group *into, const struct group *more)
 {
     stats_merge(&into->stats, &more->stats);

@@ -239,8 +239,9 @@ static void conclude_healthy(struct straggler_analysis *stragglers, size_t unjud
             stragglers_describe(stragglers,
                                 "Steps take up to %.1f times as long from step %" PRId64
                                 " to %" PRId64 ", on all ranks alike.",
-                                table_cell(events, 0, 3)->real, table_cell(events, 0, 1)->integer,
-                                table_cell(events, 0, 2)->integer),
+                                table_get(events, 0, "ratio").real,
+                                table_get(events, 0, "first_step").integer,
+                                table_get(events, 0, "last_step").integer),
             "Look for what they share: the input, storage, the network or the job's own schedule.");
     }
 }
@@ -280,13 +281,10 @@ void stragglers_conclude(struct straggler_analysis *stragglers)
     judgement->scope = describe_scope(stragglers);
     findings_rank(&judgement->findings);
     if (judgement->findings.count > 0) {
-        const struct finding *first = judgement->findings.items;
-        while (strcmp(straggling_id(judgement->cause), first->id) != 0) {
-            judgement->cause++;
-        }
+
         estimate_slowdown(stragglers);
-        set_verdict(stragglers, starts_with(first->title, "no rank") ? "UNEVEN" : "STRAGGLER",
-                    stragglers_describe(stragglers, "%s.", first->title));
+        set_verdict(stragglers, stragglers->blames_nobody ? "UNEVEN" : "STRAGGLER",
+                    stragglers_describe(stragglers, "%s.", judgement->findings.items->title));
         return;
     }
     const char *reason = reason_unclear(stragglers, unjudged);

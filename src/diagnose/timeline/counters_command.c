@@ -215,7 +215,9 @@ void report_suggest_counters(struct analysis *analysis, const struct review *rev
     };
     if (functions.totals && functions.of_kernel &&
         sum_by_function(analysis, &times, matches, &functions)) {
-        report->counters_command = command_for(analysis, &times, &functions, !review);
+        bool may_be_kernels = report->status != STATUS_SLOW && report->status != STATUS_START_UP;
+        report->counters_command =
+            command_for(analysis, &times, &functions, !review && may_be_kernels);
     } else {
         analysis->arena.failed = true;
     }

@@ -13,8 +13,9 @@
 struct joined_kernel {
     const struct reviewed_kernel *kernel;
     int64_t total_ns;
-    int64_t measured_ns;                    // in launch shapes that the counters have
-    const struct diagnosis *main;           // of the shape that takes most of that
+    int64_t measured_ns;          // in launch shapes that the counters have
+    int64_t efficient_ns;         // in those among them that the counters show to be efficient
+    const struct diagnosis *main; // of the shape that takes most of that
     struct claim claims[KERNEL_RULE_COUNT]; // by rule; gains are nanoseconds here, not shares
 };
 
@@ -35,6 +36,7 @@ static void add_time(struct joined_kernel *joined, const struct kernel_time *tim
         return;
     }
     joined->measured_ns += time->total_ns;
+    joined->efficient_ns += is_shown_efficient(launch) ? time->total_ns : 0;
     joined->main = joined->main ? joined->main : launch;
     for (size_t rule = 0; rule < KERNEL_RULE_COUNT; rule++) {
         const struct claim *claim = diagnosis_claim(launch, kernel_rules[rule].id);
@@ -167,6 +169,7 @@ static void add_finding(const struct join *join, struct finding finding)
         share_of(lane->steady.parts[PART_IDLE], join->times.whole_ns) >= MOSTLY_BUSY_IDLE &&
         lane->slack_ns != UNKNOWN) {
         finding.saves_ns = lane->slack_ns;
+        finding.likely_saves_ns = min_i64(finding.likely_saves_ns, lane->slack_ns);
         finding.gain = arena_format(arena, "%s, but only %s until the host keeps up", finding.gain,
                                     time_words(join, (double)lane->slack_ns));
         if (share_of(lane->slack_ns, join->times.whole_ns) < WORTH_LISTING) {
@@ -205,12 +208,12 @@ static void revise_verdict(const struct join *join)
     const struct finding *top = report->findings.count > 0 ? report->findings.items : NULL;
     bool has_lead =
         top && !top->ranks_last && share_of(top->saves_ns, join->times.whole_ns) >= WORTH_REPORTING;
-    int64_t measured_ns = 0;
+    int64_t efficient_ns = 0;
     for (size_t i = 0; i < join->review->kernel_count; i++) {
-        measured_ns += join->kernels[i].measured_ns;
+        efficient_ns += join->kernels[i].efficient_ns;
     }
-    // Counters of a small part say nothing of the rest.
-    if (!has_lead && measured_ns * 2 < join->times.lane->steady.parts[PART_COMPUTE]) {
+    int64_t compute_ns = join->times.lane->steady.parts[PART_COMPUTE];
+    if (!has_lead && !(share_of(efficient_ns, compute_ns) >= MOSTLY_EFFICIENT)) {
         return;
     }
     int64_t busy_ns = join->times.whole_ns - join->times.lane->steady.parts[PART_IDLE];

@@ -34,7 +34,7 @@ static void split_ledger(const struct busy_ledger *busy, struct time_split *spli
                (struct time_share){wastes[waste].id, wastes[waste].label, busy->waste_ns[waste]});
     }
     insert(split, split->count,
-           (struct time_share){"above-floor", "above it, with no fix", busy->above_floor_ns});
+           (struct time_share){"above-floor", "rest above the floor", busy->above_floor_ns});
     insert(split, split->count, (struct time_share){"unknown", "unknown", busy->unknown_ns});
 }
 

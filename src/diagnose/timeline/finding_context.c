@@ -59,6 +59,12 @@ void finding_context_predict(struct finding_context *context)
     }
 }
 
+int64_t replayed_gain(const struct finding_context *context, struct change change,
+                      enum outlook outlook)
+{
+    return max_i64(0, context->steady_ns - predictor_run(context->predictor, &change, 1, outlook));
+}
+
 void finding_context_free(struct finding_context *context)
 {
     finding_context_drop_predictor(context);

@@ -42,6 +42,10 @@ void finding_context_free(struct finding_context *context);
 void finding_context_predict(struct finding_context *context);
 void finding_context_drop_predictor(struct finding_context *context);
 
+// What a change wins over the steady time, or 0. There must be a predictor.
+int64_t replayed_gain(const struct finding_context *context, struct change change,
+                      enum outlook outlook);
+
 // A string that lives as long as the analysis.
 const char *finding_text(const struct finding_context *context, const char *format, ...)
     PRINTF_LIKE(2, 3);

@@ -58,6 +58,11 @@ static const struct finding *find_in(const finding_list *findings, const char *i
     return NULL;
 }
 
+static int64_t trusted_gain(const struct finding *finding)
+{
+    return finding->rank_ns == RANK_OF_DOUBTFUL ? RANK_OF_DOUBTFUL : finding_gain(finding);
+}
+
 // A fault of several kinds is told once, for the kind where it costs most, and wins their sum.
 static void add_kinds_finding(const struct finding_context *whole, struct report *report,
                               size_t kind, const struct finding *own)
@@ -70,12 +75,11 @@ static void add_kinds_finding(const struct finding_context *whole, struct report
         if (!other || i == kind) {
             continue;
         }
-        int64_t lead = (own->rank_ns == 1 ? 1 : finding_gain(own)) -
-                       (other->rank_ns == 1 ? 1 : finding_gain(other));
+        int64_t lead = trusted_gain(own) - trusted_gain(other);
         is_largest &= lead > 0 || (lead == 0 && kind < i);
         merged.saves_ns += other->saves_ns;
         merged.likely_saves_ns += own->is_predicted ? finding_gain(other) : 0;
-        text_add_format(&others, " Also %s.", other->gain);
+        text_add_format(&others, " The fix also wins %s.", other->gain);
     }
     merged.evidence =
         finding_text(whole, "%s%s", own->evidence, analysis_keep(whole->analysis, &others));
@@ -138,14 +142,6 @@ static size_t leading_kind(const struct report *report)
         (b) = kept;             \
     } while (0)
 
-static const char *scope_of_kinds(const struct finding_context *whole, const struct report *report)
-{
-    const char *rest = strstr(report->scope, ", ");
-    return finding_text(whole, "%s %ss of %zu kinds%s", format_count(whole->step_count).text,
-                        step_word(whole->account->steps.source), report->kinds.count,
-                        rest ? rest : "");
-}
-
 static void speak_of_kinds(const struct finding_context *whole, struct judged_kinds *judged,
                            struct report *report)
 {
@@ -171,7 +167,9 @@ static void speak_of_kinds(const struct finding_context *whole, struct judged_ki
         give_verdict(&faultless, report);
         report->plan.count = 0;
     }
-    report->scope = scope_of_kinds(whole, report);
+    report->scope = scope_with_warm_up(
+        whole, finding_text(whole, "%s %ss of %zu kinds", format_count(whole->step_count).text,
+                            step_word(whole->account->steps.source), report->kinds.count));
     SWAP(report->next_in_line, alone->next_in_line);
     SWAP(report->sections, alone->sections);
     const char *name = step_kind_names[kind->kind];

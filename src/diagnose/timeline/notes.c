@@ -232,16 +232,17 @@ static void add_jitter_note(struct finding_context *context)
     finding_commit(context, &context->findings, &note);
 }
 
-// A long call tops every table of API times, and people take it for the fault.
+// A long call tops every table of API times, and people take it for the fault. It is one only if
+// the GPU idles meanwhile, or mostly copies or communicates.
 static void remark_on_harmless_waits(struct finding_context *context)
 {
     const struct lane_host *host = &context->account->host;
     const struct trace *trace = context->analysis->trace;
     size_t count = intern_count(&trace->functions);
     int64_t *blocked = arena_alloc(&context->analysis->arena, count, sizeof *blocked);
-    if (!blocked || count == 0 ||
-        share_of(context->account->steady.parts[PART_IDLE], context->steady_ns) >=
-            WORTH_REPORTING) {
+    const int64_t *parts = context->account->steady.parts;
+    if (!blocked || count == 0 || parts[PART_COMPUTE] * 2 < context->steady_ns ||
+        share_of(parts[PART_IDLE], context->steady_ns) >= WORTH_REPORTING) {
         return;
     }
     for (size_t i = 0; i < host->process->waits.count; i++) {

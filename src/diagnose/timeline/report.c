@@ -122,9 +122,7 @@ static int64_t kernel_time(const struct account *account)
 
 void judge_lane(struct finding_context *context, bool may_replay)
 {
-    if (may_replay) {
-        context->may_replay = true;
-    }
+    context->may_replay = may_replay;
     apply_rules(context);
     name_phases(context);
     discount_tracing(context);

@@ -49,17 +49,18 @@ const struct rule *rule_with_id(const char *id)
     return NULL;
 }
 
-// Latency comes with every GPU event, so fusing removes much of it only where most GPU events are
-// tiny.
-static int64_t idle_time(const struct rule *rule, const struct account *account)
+int64_t fusable_latency(const struct account *account)
 {
     bool mostly_tiny = account->costs.tiny_gpu_event_count * 2 >= account->costs.event_count;
+    return mostly_tiny ? account->steady.idle[CAUSE_LATENCY] : 0;
+}
+
+static int64_t idle_time(const struct rule *rule, const struct account *account)
+{
     int64_t total = 0;
-    for (size_t i = 0; i < COUNT_OF(rule->causes); i++) {
+    for (size_t i = 0; i < COUNT_OF(rule->causes) && rule->causes[i] != NO_CAUSE; i++) {
         enum cause cause = rule->causes[i];
-        if (cause != NO_CAUSE && (cause != CAUSE_LATENCY || mostly_tiny)) {
-            total += account->steady.idle[cause];
-        }
+        total += cause == CAUSE_LATENCY ? fusable_latency(account) : account->steady.idle[cause];
     }
     return total;
 }
@@ -128,12 +129,6 @@ struct gain {
     int64_t likely_ns; // or UNKNOWN
     int64_t most_ns;
 };
-
-static int64_t replayed_gain(const struct finding_context *context, struct change change,
-                             enum outlook outlook)
-{
-    return max_i64(0, context->steady_ns - predictor_run(context->predictor, &change, 1, outlook));
-}
 
 // Without a replay, a GPU that idles shows that the host has no slack to count on.
 static struct gain gain_of(const struct rule *rule, const struct finding_context *context,

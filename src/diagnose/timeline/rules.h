@@ -10,8 +10,14 @@
 // A GPU that idles for less than this share counts as busy.
 #define MOSTLY_BUSY_IDLE 0.2
 
+// A busy GPU is healthy if this share of its compute time is known to be well spent.
+#define MOSTLY_EFFICIENT 0.6
+
 // Fewer GPU events than this say little about a job.
 #define FEW_GPU_EVENTS 10
+// The `rank_ns` of a finding that may not recur, which puts it behind all that do.
+#define RANK_OF_DOUBTFUL 1
+
 #define NO_COUNTERS_REMARK "Not in this file: hardware counters, so busy does not mean efficient."
 
 enum rule_kind {
@@ -46,6 +52,9 @@ struct rule {
 // Null for a finding that no row makes: warm-up and the notes.
 const struct rule *rule_with_id(const char *id);
 
+// Latency comes with every GPU event, so fusing removes it only where most events are tiny.
+int64_t fusable_latency(const struct account *account);
+
 // All the time that the rule's causes and GPU events take.
 int64_t rule_time(const struct rule *rule, const struct finding_context *context);
 
@@ -53,6 +62,3 @@ void apply_rules(struct finding_context *context);
 
 // notes.c: warm-up, findings that win nothing, and remarks. After apply_rules.
 void add_notes(struct finding_context *context);
-
-// The kernel name that owns half of the steady time, or NO_ID.
-uint32_t dominant_kernel(const struct finding_context *context);

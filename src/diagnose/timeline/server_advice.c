@@ -1,6 +1,7 @@
 #include "diagnose/timeline/server_advice.h"
 
 #include "model/names/words.h"
+#include "diagnose/timeline/rules.h"
 
 // A full graph is one launch a step, and a draft model adds a few; pieces are one for each layer.
 #define PIECEWISE_LAUNCHES 8
@@ -141,10 +142,10 @@ static void doubt_first_step(const struct finding_context *context, struct findi
     const struct steps *steps = &context->account->steps;
     if (context->step_count == 1 && steps->all.items[steps->first_steady].number == 1 &&
         is_listed(slice_of(finding->id), "host-code compilation allocation")) {
-        finding->rank_ns = 1;
+        finding->rank_ns = RANK_OF_DOUBTFUL;
         if (strcmp(finding->id, "host-code") == 0) {
             finding->advice =
-                "Profile for longer, with more steps of this kind, to see whether it does.";
+                "Profile for longer, with more steps of this kind, to see whether it recurs.";
         }
         finding->evidence =
             finding_text(context, "%s This is the profile's first step, so it may not recur.",

@@ -5,9 +5,6 @@
 #include "base/units.h"
 #include "diagnose/timeline/rules.h"
 
-// Of the compute time.
-#define MOSTLY_EFFICIENT 0.6
-
 static const char *share_text(const struct finding_context *context, int64_t part)
 {
     return finding_text(context, "%s of %s",
@@ -59,10 +56,15 @@ static void judge_by_finding(const struct finding_context *context, const struct
             finding_text(context, "Unless that is GPU work which the profiler missed, %s",
                          lower_first(context, report->outlook));
     } else if (rule->kind == RULE_IDLE) {
+        // What the profiler costs is no fault of the job's.
+        bool is_profiler = rule->causes[0] == CAUSE_PROFILER;
+        report->status = is_profiler ? STATUS_UNCLEAR : STATUS_SLOW;
+        report->outlook =
+            is_profiler ? "That time is not there without the profiler." : report->outlook;
         report->verdict = finding_text(
-            context, "SLOW: the GPU is idle for %s, %s %s.", share_text(context, idle),
-            max_i64(rule_time(rule, context), finding_gain(top)) * 2 > idle ? "mostly"
-                                                                            : "above all",
+            context, "%s: the GPU is idle for %s, %s %s.", is_profiler ? "UNCLEAR" : "SLOW",
+            share_text(context, idle),
+            max_i64(rule_time(rule, context), finding_gain(top)) * 2 > idle ? "mostly" : "partly",
             rule->activity);
     } else if (rule->kind == RULE_KERNELS &&
                share_of(idle, context->steady_ns) < MOSTLY_BUSY_IDLE) {
@@ -89,8 +91,7 @@ static void judge_by_finding(const struct finding_context *context, const struct
 static const char *what_to_capture(const struct finding_context *context)
 {
     const struct trace *trace = context->analysis->trace;
-    const struct device *device =
-        model_of(trace, &trace->devices.items[context->account->host.lane->device]);
+    const struct device *device = account_gpu(context->account);
     if (intern_count(&trace->extras.signatures) == 0) {
         return context->uses_pytorch ? "For a roofline, use torch.profiler with record_shapes=True."
                                      : "Hardware counters for its largest kernels would.";
@@ -103,7 +104,6 @@ static const char *what_to_capture(const struct finding_context *context)
                : "This GPU's peaks are not known; hardware counters would tell.";
 }
 
-// A busy GPU is healthy only if most of its time is known to be well spent.
 static void judge_efficiency(const struct finding_context *context, struct report *report)
 {
     const struct busy_ledger *busy = &context->account->costs.busy;
@@ -165,6 +165,8 @@ static void judge_without_finding(const struct finding_context *context, struct 
         report->verdict =
             finding_text(context, "UNCLEAR: the GPU is busy for %s, but the file is cut off.",
                          busy_share(context));
+    } else if (steady->parts[PART_COMPUTE] + steady->parts[PART_COMMUNICATION] == 0) {
+        report->verdict = "UNCLEAR: the GPU only copies, and runs no kernel.";
     } else {
         judge_efficiency(context, report);
     }
@@ -187,17 +189,10 @@ static void judge_start_up(const struct finding_context *context, const struct f
         format_ns(context->steady_ns).text);
 }
 
-static const char *scope_of(const struct finding_context *context)
+const char *scope_with_warm_up(const struct finding_context *context, const char *steady)
 {
-    const struct steps *steps = &context->account->steps;
     int64_t warm_up = ledger_total(&context->account->warm_up);
-    const char *steady = finding_text(context, "%s", format_ns(context->steady_ns).text);
-    if (context->step_count > 0) {
-        steady = finding_text(context, "%s %s%s of %s", format_count(context->step_count).text,
-                              step_word(steps->source), plural(context->step_count),
-                              format_duration(finding_per_step(context, context->steady_ns)).text);
-    }
-    if (steps->is_selected) {
+    if (context->account->steps.is_selected) {
         return finding_text(context, "%s, as selected", steady);
     }
     return warm_up > 0
@@ -291,6 +286,6 @@ void give_verdict(const struct finding_context *context, struct report *report)
     } else {
         judge_by_finding(context, top, report);
     }
-    report->scope = scope_of(context);
+    report->scope = scope_with_warm_up(context, steady_in_words(context->account));
     report->next = next_for(context, top);
 }

@@ -27,6 +27,12 @@ const struct fix *const named_fixes[] = {
     NULL,
 };
 
+const struct device *account_gpu(const struct account *account)
+{
+    const struct trace *trace = account->host.timeline->trace;
+    return model_of(trace, &trace->devices.items[account->host.lane->device]);
+}
+
 void scenario_speed_up(struct scenario *scenario, size_t node, double factor)
 {
     int64_t *length = &scenario->costs.gpu[node].length;
@@ -96,7 +102,6 @@ double scenario_link_rate(const struct scenario *scenario)
         RATED_BYTES = 1 << 20
     };
     const struct dependency_graph *graph = scenario->graph;
-    const struct trace *trace = graph->timeline->trace;
     double pinned = 0;
     double any = 0;
     for (size_t node = 0; node < graph->gpu.count; node++) {
@@ -109,8 +114,7 @@ double scenario_link_rate(const struct scenario *scenario)
                 (work->flags & (WORK_PINNED | WORK_MIGRATION)) && rate > pinned ? rate : pinned;
         }
     }
-    double nominal = nominal_link_rate(
-        model_of(trace, &trace->devices.items[scenario->account->host.lane->device]));
+    double nominal = nominal_link_rate(account_gpu(scenario->account));
     double usual = nominal * by_outlook(scenario, 0.4, 0.85, 1.05);
     return pinned > 0 ? pinned * by_outlook(scenario, 0.7, 0.9, 1.05) : usual > any ? usual : any;
 }

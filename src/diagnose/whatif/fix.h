@@ -34,6 +34,9 @@ struct change {
     const void *argument; // as the fix's declaration says
 };
 
+// The account's GPU; or, if the profile does not describe that one, another that is like it.
+const struct device *account_gpu(const struct account *account);
+
 // Those with a name, up to a null, in the order in which they are applied.
 extern const struct fix *const named_fixes[];
 

@@ -1,7 +1,19 @@
 #include "diagnose/whatif/predictor.h"
 
+#include "base/units.h"
 #include "diagnose/whatif/sample.h"
 #include "index/graph/scope.h"
+
+const char *steady_in_words(const struct account *account)
+{
+    struct arena *arena = &account->host.timeline->analysis->arena;
+    int64_t total = ledger_total(&account->steady);
+    int64_t count = (int64_t)account->steps.steady_count;
+    return count == 0 ? arena_format(arena, "%s", format_ns(total).text)
+                      : arena_format(arena, "%s %s%s of %s", format_count(count).text,
+                                     step_word(account->steps.source), plural(count),
+                                     format_duration(share_of(total, count)).text);
+}
 
 static int64_t traced_length(const struct account *account, struct interval time)
 {

@@ -16,6 +16,10 @@ struct predictor {
     double unexplained; // the share of the time in which the GPU idles, and no edge says why
 };
 
+// The time that predictions are about: "6 steps of 177.6 ms", or "1.20 s". It lives in the
+// analysis.
+const char *steady_in_words(const struct account *account);
+
 // The predictor must not move. The caller frees it, also if memory runs out.
 bool predictor_init(struct predictor *predictor, const struct account *account, bool may_sample);
 void predictor_free(struct predictor *predictor);

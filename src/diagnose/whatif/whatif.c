@@ -142,9 +142,9 @@ static const char *next_limit(struct question *question)
     enum cause order[CAUSE_COUNT];
     ledger_rank_causes(ledger, order);
     if (ledger->parts[PART_IDLE] * 10 >= total) {
-        return arena_format(arena, "The GPU then idles for %s, above all for this cause: %s.",
-                            format_percent(share_of(ledger->parts[PART_IDLE], total)).text,
-                            cause_label(order[0]));
+        return arena_format(
+            arena, "The GPU then idles for %s of the time. The largest cause is %s.",
+            format_percent(share_of(ledger->parts[PART_IDLE], total)).text, cause_label(order[0]));
     }
     enum part part = (enum part)index_of_largest(ledger->parts, PART_IDLE);
     return arena_format(arena, "The GPU is then the limit: %s of the time is %s.",
@@ -235,21 +235,14 @@ static void decline(struct question *question)
 static bool answer(struct question *question, const struct whatif_request *request,
                    struct error *error)
 {
-    struct analysis *analysis = question->analysis;
     struct whatif *whatif = question->whatif;
-    const struct account *account = question->predictor->account;
+const struct account *account = question->predictor->account;
     whatif->before_ns = ledger_total(&account->steady);
-    whatif->device =
-        model_of(analysis->trace, &analysis->trace->devices.items[account->host.lane->device]);
+    whatif->device = account_gpu(account);
     whatif->step_source = account->steps.source;
     whatif->kinds = steady_kinds(&account->steps);
     whatif->step_count = (int64_t)account->steps.steady_count;
-    whatif->scope =
-        whatif->step_count == 0
-            ? per_step(question, whatif->before_ns)
-            : arena_format(&analysis->arena, "%s %s%s of %s", format_count(whatif->step_count).text,
-                           step_word(whatif->step_source), plural(whatif->step_count),
-                           per_step(question, whatif->before_ns));
+    whatif->scope = steady_in_words(account);
     if (!add_changes(question, request, error)) {
         return false;
     }

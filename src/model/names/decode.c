@@ -66,10 +66,3 @@ struct kernel_facts kernel_decode(struct arena *arena, const char *name)
         .architecture = copy_if_known(arena, decoded.architecture),
     };
 }
-
-bool kernel_lacks_tensor_cores(const char *name)
-{
-    struct name_parts parts = name_parts_of(name);
-    struct decoded decoded = decode_name(&parts);
-    return decoded.lacks_tensor_cores && decoded.type && strcmp(decoded.type, "fp32") == 0;
-}

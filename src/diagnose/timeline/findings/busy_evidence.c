@@ -58,8 +58,7 @@ const char *evidence_details(const struct finding_context *context, enum waste w
 bool evidence_favours_tiny(const struct finding_context *context)
 {
     const struct event_costs *costs = &context->account->costs;
-    bool mostly_tiny = costs->tiny_gpu_event_count * 2 >= costs->event_count;
-    int64_t latency = mostly_tiny ? context->account->steady.idle[CAUSE_LATENCY] : 0;
+    int64_t latency = fusable_latency(context->account);
     return costs->by_waste[WASTE_TINY_KERNEL].avoidable_ns + (double)latency >
            costs->by_waste[WASTE_UNFUSED].avoidable_ns;
 }

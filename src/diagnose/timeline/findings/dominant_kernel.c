@@ -1,7 +1,8 @@
 #include "base/units.h"
 #include "diagnose/timeline/findings/evidence.h"
 
-uint32_t dominant_kernel(const struct finding_context *context)
+// The kernel name that owns half of the steady time, or NO_ID.
+static uint32_t dominant_kernel(const struct finding_context *context)
 {
     const struct intern_table *names = &context->analysis->trace->event_names;
     uint32_t found = NO_ID;

@@ -62,11 +62,6 @@ const struct cost *evidence_cost(const struct finding_context *context, enum was
     return &context->account->costs.by_waste[waste];
 }
 
-const struct device *evidence_device(const struct finding_context *context)
-{
-    return &context->analysis->trace->devices.items[context->account->host.lane->device];
-}
-
 const char *evidence_owned_time(const struct finding_context *context, enum waste waste,
                                 const char *singular, const char *plural_form)
 {
@@ -121,6 +116,6 @@ bool evidence_of_round_trips(const struct finding_context *context)
 
 bool evidence_wins_much(const struct finding_context *context, const struct fix *fix)
 {
-    return context->predictor && predictor_run(context->predictor, &(struct change){fix, NULL}, 1,
-                                               OUTLOOK_LIKELY) < context->steady_ns / 5 * 4;
+    return context->predictor && replayed_gain(context, (struct change){fix, NULL},
+                                               OUTLOOK_LIKELY) > context->steady_ns / 5;
 }

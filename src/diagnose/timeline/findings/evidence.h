@@ -20,8 +20,6 @@ struct cost small_collectives_cost(const struct finding_context *context);
 
 const struct cost *evidence_cost(const struct finding_context *context, enum waste waste);
 
-const struct device *evidence_device(const struct finding_context *context);
-
 // "2.0 ms a step in 12 copies a step" would be clumsy, so the count goes in brackets.
 const char *evidence_owned_time(const struct finding_context *context, enum waste waste,
                                 const char *singular, const char *plural_form);

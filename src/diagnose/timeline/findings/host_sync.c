@@ -176,7 +176,8 @@ static void describe(const struct finding_context *context, struct finding *find
                          : finding_text(context, ", %s %s each",
                                         purpose == WAITS_TO_UPLOAD ? "uploading" : "reading",
                                         format_bytes(bytes).text));
-    if (purpose == WAITS_TO_DOWNLOAD) {
+    if (purpose == WAITS_TO_DOWNLOAD ||
+        (purpose == WAITS_ONLY && strcmp(waiting_call(finding), "item") == 0)) {
         finding->title = "The host stops for the GPU's results, and the GPU then runs dry";
         finding->advice = advise_on_download(context, finding, bytes);
     } else if (purpose == WAITS_TO_UPLOAD) {

@@ -80,14 +80,10 @@ static struct change choose_change(const struct finding_context *context)
     if (!context->predictor) {
         return graphs;
     }
-    int64_t gain =
-        context->steady_ns - predictor_run(context->predictor, &graphs, 1, OUTLOOK_LIKELY);
+    int64_t gain = replayed_gain(context, graphs, OUTLOOK_LIKELY);
     bool falls_short = gain < context->account->steady.idle[CAUSE_LAUNCH] / 2;
-    return falls_short && context->steady_ns -
-                                  predictor_run(context->predictor, &fusion, 1, OUTLOOK_LIKELY) >
-                              2 * gain
-               ? fusion
-               : graphs;
+    return falls_short && replayed_gain(context, fusion, OUTLOOK_LIKELY) > 2 * gain ? fusion
+                                                                                    : graphs;
 }
 
 const struct rule launch_bound_rule = {

@@ -3,7 +3,7 @@
 static const char *advice(const struct finding_context *context, enum product_type main)
 {
     bool has_bf16 =
-        evidence_device(context)->capability >= FIRST_TF32_CAPABILITY || context->uses_rocm;
+        account_gpu(context->account)->capability >= FIRST_TF32_CAPABILITY || context->uses_rocm;
     bool offers_tf32 = has_bf16 && !context->uses_rocm && main == PRODUCT_FP32;
     if (!context->uses_pytorch) {
         return offers_tf32 ? "Allow TF32 (CUBLAS_TF32_TENSOR_OP_MATH), or use 16-bit inputs; check "

@@ -87,8 +87,7 @@ static struct mergeable find_mergeable(const struct finding_context *context)
         found.runs[found.count++] = run;
         found.cost.owned_ns += max_i64(0, steady - max_i64(run->hidden_ns, 0));
         found.host_ns += interval_length(host_work_of(account, run->event));
-        bool is_known = found.cost.bytes != UNKNOWN && run->bytes != UNKNOWN;
-        found.cost.bytes = is_known ? found.cost.bytes + run->bytes : UNKNOWN;
+        found.cost.bytes = sum_if_known(found.cost.bytes, run->bytes);
     }
     found.cost.count = (int64_t)found.count;
     found.cost.owned_ns = min_i64(found.cost.owned_ns, account->steady.parts[PART_COMMUNICATION]);

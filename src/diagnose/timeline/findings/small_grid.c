@@ -11,7 +11,7 @@ static void describe(const struct finding_context *context, struct finding *find
         context,
         "Kernels that use at most half of the GPU's %d %s run alone for %s. The longest "
         "has %s block%s.",
-        evidence_device(context)->sm_count, context->uses_rocm ? "compute units" : "SMs",
+        account_gpu(context->account)->sm_count, context->uses_rocm ? "compute units" : "SMs",
         evidence_owned_time(context, WASTE_SMALL_GRID, "kernel", "kernels"),
         format_count(blocks).text, plural(blocks));
     finding->advice =

@@ -3,8 +3,7 @@
 
 static void describe(const struct finding_context *context, struct finding *finding)
 {
-    int64_t latency = rule_time(rule_with_id(finding->id), context) -
-                      evidence_cost(context, WASTE_TINY_KERNEL)->owned_ns;
+    int64_t latency = fusable_latency(context->account);
     finding->evidence = finding_text(
         context, "Kernels of under 5 us take %s%s.",
         evidence_owned_time(context, WASTE_TINY_KERNEL, "kernel", "kernels"),

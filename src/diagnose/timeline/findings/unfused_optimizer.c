@@ -33,8 +33,8 @@ static void describe(const struct finding_context *context, struct finding *find
     finding->advice = finding_text(
         context, "torch.optim.%s(model.parameters(), ..., fused=True). %s",
         has_roots ? "AdamW" : "SGD",
-        has_roots ? "Adam takes it too. For another rule, put its step under torch.compile."
-                  : "For another rule, put its step under torch.compile.");
+        has_roots ? "Adam takes it too. For another optimizer, put its step under torch.compile."
+                  : "For another optimizer, put its step under torch.compile.");
 }
 
 // On small parameters its launches cost more than its kernels do.

@@ -67,10 +67,8 @@ static void speed_up_kernels(struct scenario *scenario, double ratio)
 
 static void apply(struct scenario *scenario)
 {
-    const struct trace *trace = scenario->analysis->trace;
-    double ratio = narrow_peak_ratio(
-        scenario->analysis,
-        model_of(trace, &trace->devices.items[scenario->account->host.lane->device]));
+
+    double ratio = narrow_peak_ratio(scenario->analysis, account_gpu(scenario->account));
     if (analysis_ratings(scenario->graph->timeline)) {
         speed_up_kernels(scenario, ratio);
     }
@@ -91,9 +89,8 @@ const struct fix bf16_fix = {
 
 static void allow_tf32(struct scenario *scenario)
 {
-    const struct trace *trace = scenario->analysis->trace;
-    const struct device *device =
-        model_of(trace, &trace->devices.items[scenario->account->host.lane->device]);
+
+    const struct device *device = account_gpu(scenario->account);
     double ratio = narrow_peak_ratio(scenario->analysis, device);
     bool ok =
         device->capability >= FIRST_TF32_CAPABILITY && analysis_ratings(scenario->graph->timeline);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "diagnose/whatif/fix.h"
+#include "index/operators/formula.h"
 #include "index/operators/peaks.h"
 
 static double arithmetic_ratio(const struct scenario *scenario, const struct peaks *from,
@@ -27,10 +28,9 @@ static double factor_of(const struct scenario *scenario, const struct peaks *fro
     const struct event_meaning *meaning = &scenario->analysis->meanings[name];
     double memory = peak_bytes_per_ns(scenario->argument) / peak_bytes_per_ns(from);
     double arithmetic = arithmetic_ratio(scenario, from, meaning->name);
-    bool is_product = meaning->category == CATEGORY_GEMM ||
-                      meaning->category == CATEGORY_ATTENTION ||
-                      meaning->category == CATEGORY_CONVOLUTION;
-    double weight = is_product ? 0.7 : meaning->category == CATEGORY_OTHER ? 0.2 : 0;
+    double weight = is_product(meaning->category)         ? 0.7
+                    : meaning->category == CATEGORY_OTHER ? 0.2
+                                                          : 0;
     memory = memory > 0 ? memory : arithmetic;
     arithmetic = weight > 0 && arithmetic > 0 ? arithmetic : memory;
     double low = fmin(memory, arithmetic);
@@ -59,9 +59,7 @@ static void apply(struct scenario *scenario)
 {
     const struct dependency_graph *graph = scenario->graph;
     const struct trace *trace = scenario->analysis->trace;
-    const struct peaks *from =
-        peaks_of(&scenario->analysis->arena,
-                 model_of(trace, &trace->devices.items[scenario->account->host.lane->device]));
+    const struct peaks *from = peaks_of(&scenario->analysis->arena, account_gpu(scenario->account));
     double *factors = array_new(intern_count(&trace->event_names), sizeof *factors);
     scenario->analysis->arena.failed |= !factors;
     bool ok = factors && analysis_ratings(graph->timeline);
