@@ -1,7 +1,7 @@
 #include "diagnose/timeline/server_advice.h"
 
-#include "model/names/words.h"
 #include "diagnose/timeline/rules.h"
+#include "model/names/words.h"
 
 // A full graph is one launch a step, and a draft model adds a few; pieces are one for each layer.
 #define PIECEWISE_LAUNCHES 8

@@ -236,7 +236,7 @@ static bool answer(struct question *question, const struct whatif_request *reque
                    struct error *error)
 {
     struct whatif *whatif = question->whatif;
-const struct account *account = question->predictor->account;
+    const struct account *account = question->predictor->account;
     whatif->before_ns = ledger_total(&account->steady);
     whatif->device = account_gpu(account);
     whatif->step_source = account->steps.source;
