@@ -31,7 +31,9 @@ static void host_ranks_free(struct host_ranks *host_ranks)
 static void forget_unsent_names(struct outbox *outbox)
 {
     while (outbox->unsent_names.count > 0) {
-        text_free(&outbox->unsent_names.items[--outbox->unsent_names.count].message);
+        struct text *message = &outbox->unsent_names.items[--outbox->unsent_names.count].message;
+        outbox->waiting_bytes -= message->length;
+        text_free(message);
     }
 }
 
@@ -103,10 +105,9 @@ struct sender *outbox_enrol(struct outbox *outbox, const struct member *member, 
     return sender->strings.failed ? NULL : sender;
 }
 
-// Again every hour, so that the list outlasts the windows that use it.
 static bool queue_names(struct outbox *outbox, uint64_t key_before)
 {
-    if (outbox->names.key == key_before && steady_now() - outbox->names_queued_at < HOUR) {
+    if (outbox->names.key == key_before && steady_now() - outbox->names_queued_at < NAMES_RENEWAL) {
         return true;
     }
     struct unsent_names names = {.key = outbox->names.key};
@@ -176,7 +177,7 @@ static bool has_whole_window(const struct outbox *outbox, const struct host_rank
     return has_any && has_all;
 }
 
-// Messages on their way, which own their bytes.
+// Messages on their way. `texts` holds the bytes that are made for them.
 struct batch {
     ARRAY(struct message) messages;
     ARRAY(struct text) texts;
@@ -284,12 +285,24 @@ static void mark_sent(struct outbox *outbox, struct host_ranks *host_ranks)
     outbox->ask_at = outbox->ask_at ? outbox->ask_at : host_ranks->reported_at + outbox->period_ns;
 }
 
-// A status promises the windows before it, so it goes last.
+static void pack_names(const struct outbox *outbox, struct batch *batch)
+{
+    for (size_t i = 0; i < outbox->unsent_names.count; i++) {
+        const struct unsent_names *names = &outbox->unsent_names.items[i];
+        struct message message = {MESSAGE_NAMES, .key = names->key,
+                                  .bytes = bytes_of(&names->message)};
+        batch->bytes += names->message.length;
+        batch->failed |= !ARRAY_PUSH(&batch->messages, message);
+    }
+}
+
+// Windows need their names, and a status promises the windows before it.
 static bool send_hosts(struct outbox *outbox, struct host_ranks **hosts, size_t count,
                        struct error *error)
 {
     struct batch batch = {0};
     bool ok = true;
+    pack_names(outbox, &batch);
     for (size_t i = 0; ok && i < count; i++) {
         size_t taken[LARGEST_HOST_RANKS] = {0};
         while (ok && pack_window(hosts[i], taken, &batch)) {
@@ -303,22 +316,10 @@ static bool send_hosts(struct outbox *outbox, struct host_ranks **hosts, size_t 
     for (size_t i = 0; ok && i < count; i++) {
         mark_sent(outbox, hosts[i]);
     }
-    return ok;
-}
-
-static bool send_names(struct outbox *outbox, struct error *error)
-{
-    for (; outbox->unsent_names.count > 0; outbox->unsent_names.count--) {
-        struct unsent_names *names = &outbox->unsent_names.items[outbox->unsent_names.count - 1];
-        struct message message = {MESSAGE_NAMES, .key = names->key,
-                                  .bytes = bytes_of(&names->message)};
-        if (!outbox->store->put(outbox->store, outbox->job, &message, 1, error)) {
-            return false;
-        }
-        outbox->waiting_bytes -= names->message.length;
-        text_free(&names->message);
+    if (ok) {
+        forget_unsent_names(outbox);
     }
-    return true;
+    return ok;
 }
 
 bool outbox_send(struct outbox *outbox, bool is_urgent, struct error *error)
@@ -335,8 +336,8 @@ bool outbox_send(struct outbox *outbox, bool is_urgent, struct error *error)
             ok = ARRAY_PUSH(&due, host_ranks) || fail_no_memory(error);
         }
     }
-    ok = ok && send_names(outbox, error) && (due.count == 0 || order_new_runs(outbox, error)) &&
-         send_hosts(outbox, due.items, due.count, error);
+    ok = ok && (due.count == 0 ||
+                (order_new_runs(outbox, error) && send_hosts(outbox, due.items, due.count, error)));
     free(due.items);
     return ok;
 }

@@ -22,10 +22,14 @@ struct clickhouse_store {
     int64_t keep_days;
     int64_t last_written;
     int64_t clock_lag_ns; // of this host behind the server
-    bool has_clock;
+    bool knows_server; // its clock, and the next two
+    bool has_async_inserts;
+    bool is_async_chosen; // either way, by the address or the user's profile
     bool has_schema;
 };
 
+// A partition is a day. Naming `kind` in its key makes each part note which kinds it holds, or
+// release 18.16 would read every fresh part whenever a host looks for requests.
 static bool create_table(struct clickhouse_link *link, const char *expiry, struct error *error)
 {
     struct text sql = {0};
@@ -33,10 +37,11 @@ static bool create_table(struct clickhouse_link *link, const char *expiry, struc
                     "CREATE TABLE IF NOT EXISTS `%s`." TABLE " (kind UInt8, job String, "
                     "first_step Int64, last_step Int64, born Int64, id UInt64, written Int64, "
                     "expires Date, body String, note String) ENGINE = ReplacingMergeTree(written) "
-                    "PARTITION BY expires ORDER BY (kind, job, first_step, last_step, born, id) %s"
+                    "PARTITION BY expires + 0 * kind "
+                    "ORDER BY (kind, job, first_step, last_step, born, id) %s"
                     "SETTINGS index_granularity = 128",
                     link->database, expiry);
-    return link_ask(link, &sql, error);
+    return link_ask(link, &sql, "", error);
 }
 
 static bool create_schema(struct clickhouse_link *link, struct error *error)
@@ -44,7 +49,7 @@ static bool create_schema(struct clickhouse_link *link, struct error *error)
     struct text sql = {0};
     text_add_format(&sql, "CREATE DATABASE IF NOT EXISTS `%s`", link->database);
     // The database may have been made for a user who may not make one.
-    bool ok = link_ask(link, &sql, error) || link->was_refused;
+    bool ok = link_ask(link, &sql, "", error) || link->was_refused;
     // Releases before 19.6 know no TTL; `prune` does its work there.
     ok = ok && (create_table(link, "TTL expires ", error) ||
                 (link->was_refused && create_table(link, "", error)));
@@ -54,21 +59,21 @@ static bool create_schema(struct clickhouse_link *link, struct error *error)
                         " ENGINE = Distributed('%s', '%s', '" TABLE "')",
                         link->database, link->cluster, link->database, link->cluster,
                         link->database);
-        ok = link_ask(link, &sql, error);
+        ok = link_ask(link, &sql, "", error);
     }
     return ok;
 }
 
-static bool ask(struct clickhouse_store *store, struct text *sql, struct error *error)
+static bool ask(struct clickhouse_store *store, struct text *sql, const char *settings, struct error *error)
 {
     struct error ignored;
     if (!store->has_schema && !create_schema(&store->link, error)) {
         // A user who may only read can still ask.
-        bool ok = store->link.was_refused && link_ask(&store->link, sql, &ignored);
+        bool ok = store->link.was_refused && link_ask(&store->link, sql, settings, &ignored);
         text_free(sql);
         return store->has_schema = ok;
     }
-    bool ok = link_ask(&store->link, sql, error);
+    bool ok = link_ask(&store->link, sql, settings, error);
     store->has_schema = !store->link.was_refused;
     return ok;
 }
@@ -81,7 +86,7 @@ static void add_fixed(struct text *rows, uint64_t value, size_t size)
 }
 
 static void add_row(struct clickhouse_store *store, const char *job, const struct message *message,
-                    int64_t today, struct text *rows)
+                    int64_t expires, struct text *rows)
 {
     // The latest row of a label counts, even if the clock has been set back.
     store->last_written = max_i64(store->last_written + 1, unix_now() + store->clock_lag_ns);
@@ -92,8 +97,7 @@ static void add_row(struct clickhouse_store *store, const char *job, const struc
     add_fixed(rows, (uint64_t)message->born, 8);
     add_fixed(rows, message->key, 8);
     add_fixed(rows, (uint64_t)store->last_written, 8);
-    // Names are sent only hourly, and must outlast the windows that use them.
-    add_fixed(rows, (uint64_t)(today + store->keep_days + 1 + (message->kind == MESSAGE_NAMES)), 2);
+    add_fixed(rows, (uint64_t)expires, 2);
     wire_put_bytes(rows, message->kind == MESSAGE_WINDOW ? message->bytes : slice_of(""));
     wire_put_bytes(rows, message->kind == MESSAGE_WINDOW ? slice_of("") : message->bytes);
 }
@@ -137,7 +141,7 @@ static bool ask_for_rows(struct clickhouse_store *store, struct text *sql, struc
                          struct error *error)
 {
     text_add(sql, " FORMAT RowBinary");
-    bool ok = ask(store, sql, error);
+    bool ok = ask(store, sql, "", error);
     *rows = (struct wire){ok ? bytes_of(&store->link.answer) : slice_of(""), false};
     return ok;
 }
@@ -151,32 +155,52 @@ static bool finish_rows(struct clickhouse_store *store, const struct wire *rows,
 }
 
 // Rows are stamped by the server's clock, which it tells to the second.
-static bool read_server_clock(struct clickhouse_store *store, struct error *error)
+static bool meet_server(struct clickhouse_store *store, struct error *error)
 {
     struct text sql = {0};
     struct wire rows;
-    text_add(&sql, "SELECT toUInt64(now())");
+    text_add(&sql, "SELECT toUInt64(now()), countIf(name = 'async_insert'), "
+                   "countIf(name = 'async_insert' AND changed) FROM system.settings");
     bool ok = ask_for_rows(store, &sql, &rows, error);
     int64_t lag = (int64_t)(get_fixed(&rows) & UINT32_MAX) * SECOND - unix_now();
-    store->has_clock = ok && finish_rows(store, &rows, error);
-    store->clock_lag_ns = store->has_clock && llabs(lag) > 2 * SECOND ? lag : 0;
-    return store->has_clock;
+    store->has_async_inserts = get_fixed(&rows) > 0;
+    store->is_async_chosen = get_fixed(&rows) > 0;
+    store->knows_server = ok && finish_rows(store, &rows, error);
+    store->clock_lag_ns = store->knows_server && llabs(lag) > 2 * SECOND ? lag : 0;
+    return store->knows_server;
+}
+
+// An asynchronous insert joins those of other hosts in one part. It is answered only once that is
+// written, which a watcher of many jobs has no time to wait for.
+static const char *insert_settings(const struct clickhouse_store *store, enum message_kind kind)
+{
+    if (!store->has_async_inserts) {
+        return "";
+    }
+    if (store->is_async_chosen) {
+        return "&wait_for_async_insert=1";
+    }
+    bool is_watchers = kind == MESSAGE_PROGRESS || kind == MESSAGE_REQUESTS;
+    return is_watchers ? "&async_insert=0" : "&async_insert=1&wait_for_async_insert=1";
 }
 
 static bool put(struct store *base, const char *job, const struct message *messages, size_t count,
                 struct error *error)
 {
     struct clickhouse_store *store = (struct clickhouse_store *)base;
-    if (!store->has_clock && !read_server_clock(store, error)) {
+    if (!store->knows_server && !meet_server(store, error)) {
         return false;
     }
-    int64_t today = (unix_now() + store->clock_lag_ns) / DAY;
+    // Rows that expire together are one part, and so arrive together. Names must last as long as
+    // the windows that are made before they are sent again.
+    int64_t needed_at = unix_now() + store->clock_lag_ns;
+    needed_at += messages->kind == MESSAGE_NAMES ? NAMES_RENEWAL : 0;
     struct text sql = {0};
     text_add_format(&sql, "INSERT INTO `%s`." TABLE " FORMAT RowBinary\n", store->link.database);
     for (size_t i = 0; i < count; i++) {
-        add_row(store, job, &messages[i], today, &sql);
+        add_row(store, job, &messages[i], needed_at / DAY + store->keep_days + 1, &sql);
     }
-    return ask(store, &sql, error);
+    return ask(store, &sql, insert_settings(store, messages->kind), error);
 }
 
 static bool get(struct store *base, const struct message_query *query,
@@ -273,7 +297,7 @@ static bool prune(struct store *base, const char *job, struct error *error)
         text_add_format(&sql, "ALTER TABLE `%s`." TABLE " DROP PARTITION '", store->link.database);
         text_add_escaped(&sql, days.items[i], "\\x");
         text_add(&sql, "'");
-        ok = ask(store, &sql, error);
+        ok = ask(store, &sql, "", error);
     }
     free(days.items);
     arena_free(&arena);

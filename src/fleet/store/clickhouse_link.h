@@ -19,5 +19,6 @@ struct clickhouse_link {
 bool link_open(struct clickhouse_link *link, const char *address, struct error *error);
 void link_close(struct clickhouse_link *link);
 
-// Sends a statement, with any rows after it, and frees it. The result is in `answer`.
-bool link_ask(struct clickhouse_link *link, struct text *statement, struct error *error);
+// Sends a statement, with any rows after it, and frees it. `settings` has "&NAME=VALUE" for each of
+// its own. The result is in `answer`.
+bool link_ask(struct clickhouse_link *link, struct text *statement, const char *settings, struct error *error);

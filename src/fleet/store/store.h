@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "fleet/wire.h"
 
 enum {
@@ -17,6 +18,9 @@ struct bounds {
 
 #define ANY_BIRTH ((struct bounds){0, INT64_MAX})
 #define ANY_KEY 0
+
+// How often a list of names is stored again, so that it outlasts the windows that use it.
+#define NAMES_RENEWAL HOUR
 
 struct message {
     enum message_kind kind;
@@ -60,7 +64,7 @@ enum {
 struct store {
     const char *name; // holds no secret
 
-    // Stores them in order.
+    // Stores one or more, in order. Any names come first.
     bool (*put)(struct store *store, const char *job, const struct message *messages, size_t count,
                 struct error *error);
     // In any order. A window may come more than once. Visitors must not use the store.

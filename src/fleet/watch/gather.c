@@ -2,12 +2,17 @@
 
 #include <stdlib.h>
 
+#include "base/pipeline.h"
 #include "fleet/summary_codec.h"
 
 struct placed_entry {
     struct window_entry entry;
     const char *place;
     int64_t rank;
+    name_ids names; // borrowed from the gathering
+    bool has_names;
+    struct wire wire; // these two once it is decoded
+    struct rank_summary summary;
 };
 
 struct download {
@@ -29,7 +34,7 @@ static void take_window(void *context, struct slice message, const char *place)
     for (size_t i = 0; i < entries.count; i++) {
         struct wire start = {entries.items[i].summary, false};
         struct placed_entry placed = {entries.items[i], place,
-                                      wire_get_figure(&start, 0, LARGEST_FIGURE)};
+                                      .rank = wire_get_figure(&start, 0, LARGEST_FIGURE)};
         download->bytes.failed |= !ARRAY_PUSH(&download->entries, placed);
     }
     free(entries.items);
@@ -64,14 +69,17 @@ static void take_names(void *context, struct slice message, const char *place)
     }
 }
 
-// Sets *ids to null if the store lacks the list. `lacking` holds those already looked for.
+// Gives the entry its list, unless the store lacks it. `lacking` holds those already looked for.
 static bool find_names(struct gathering *gathering, struct store *store, struct message_query query,
-                       struct problems problems, struct intern_table *lacking, const name_ids **ids,
+                       struct problems problems, struct intern_table *lacking, struct placed_entry *placed,
                        struct error *error)
 {
     uint32_t id = intern_find(&gathering->list_keys, &query.key, sizeof query.key);
-    *ids = id < gathering->lists.count ? &gathering->lists.items[id] : NULL;
-    if (*ids || intern_find(lacking, &query.key, sizeof query.key) != NO_ID) {
+    if (id < gathering->lists.count) {
+        placed->names = gathering->lists.items[id];
+        placed->has_names = true;
+    }
+    if (placed->has_names || intern_find(lacking, &query.key, sizeof query.key) != NO_ID) {
         return true;
     }
     struct list_reading reading = {gathering, problems, .is_read = false};
@@ -82,15 +90,15 @@ static bool find_names(struct gathering *gathering, struct store *store, struct 
                      sizeof query.key) != NO_ID) ||
          fail_no_memory(error));
     if (ok && reading.is_read) {
-        gathering->lists.items[gathering->lists.count] = reading.ids;
-        *ids = &gathering->lists.items[gathering->lists.count++];
+        placed->names = gathering->lists.items[gathering->lists.count++] = reading.ids;
+        placed->has_names = true;
     } else {
         free(reading.ids.items);
     }
     return ok;
 }
 
-// Takes the summary over.
+// Leaves the summary zeroed if it takes it over.
 static bool keep_summary(struct gathering *gathering, struct rank_summary *summary,
                          const struct gpu_health *health, const struct member *member)
 {
@@ -100,41 +108,40 @@ static bool keep_summary(struct gathering *gathering, struct rank_summary *summa
         bool follows =
             summary->steps.items->number > last->steps.items[last->steps.count - 1].number &&
             summary->flags == last->flags;
-        bool ok = !follows || summary_append(last, summary);
         if (follows) {
             gathering->healths.items[job->ranks.count - 1] = *health;
         }
-        summary_free(summary);
-        return ok;
+        return !follows || summary_append(last, summary);
     }
     if (member && member->host) {
         summary->host = intern_add(&job->names, member->host, strlen(member->host));
     }
     if (!ARRAY_PUSH(&gathering->healths, *health) || !ARRAY_PUSH(&job->ranks, *summary)) {
-        summary_free(summary);
         return false;
     }
+    *summary = (struct rank_summary){0};
     return true;
 }
 
-static bool decode_entry(struct gathering *gathering, const struct placed_entry *placed,
-                         const name_ids *ids, const struct membership *membership,
-                         struct problems problems)
+static bool decode_entry(void *entries, size_t index)
 {
-    struct wire wire = {placed->entry.summary, false};
-    struct rank_summary summary;
+    struct placed_entry *placed = (struct placed_entry *)entries + index;
+    placed->wire = (struct wire){placed->entry.summary, false};
+    return !placed->has_names || summary_decode(&placed->wire, &placed->names, &placed->summary);
+}
+
+static bool keep_entry(struct gathering *gathering, struct placed_entry *placed,
+                       const struct membership *membership, struct problems problems)
+{
     struct error problem;
-    bool ok = summary_decode(&wire, ids, &summary);
-    wire_require(&wire, summary.steps.count > 0);
-    if (ok && wire_finish(&wire, &problem)) {
-        return keep_summary(gathering, &summary, &placed->entry.health,
-                            membership_find(membership, summary.rank));
+    wire_require(&placed->wire, placed->summary.steps.count > 0);
+    if (placed->has_names && wire_finish(&placed->wire, &problem)) {
+        return keep_summary(gathering, &placed->summary, &placed->entry.health,
+                            membership_find(membership, placed->summary.rank));
     }
-    if (ok) {
-        problems.add(problems.context, placed->place, problem.message);
-    }
-    summary_free(&summary);
-    return ok;
+    problems.add(problems.context, placed->place,
+                 placed->has_names ? problem.message : "its list of names is missing");
+    return true;
 }
 
 bool gather(struct gathering *gathering, struct store *store, const char *job,
@@ -150,16 +157,17 @@ bool gather(struct gathering *gathering, struct store *store, const char *job,
         (!download.bytes.failed || fail_no_memory(error));
     array_sort(download.entries.items, download.entries.count, sizeof *download.entries.items,
                compare_entries);
+    struct placed_entry *entries = download.entries.items;
     for (size_t i = 0; ok && i < download.entries.count; i++) {
-        const struct placed_entry *placed = &download.entries.items[i];
-        const name_ids *ids;
-        query = (struct message_query){MESSAGE_NAMES, job, .key = placed->entry.names_key};
-        ok = find_names(gathering, store, query, problems, &lacking, &ids, error) &&
-             (!ids || decode_entry(gathering, placed, ids, membership, problems) ||
-              fail_no_memory(error));
-        if (ok && !ids) {
-            problems.add(problems.context, placed->place, "its list of names is missing");
-        }
+        query = (struct message_query){MESSAGE_NAMES, job, .key = entries[i].entry.names_key};
+        ok = find_names(gathering, store, query, problems, &lacking, &entries[i], error);
+    }
+    ok = ok &&
+         (parallel_for(download.entries.count, decode_entry, entries) || fail_no_memory(error));
+    for (size_t i = 0; i < download.entries.count; i++) {
+        ok = ok &&
+             (keep_entry(gathering, &entries[i], membership, problems) || fail_no_memory(error));
+        summary_free(&entries[i].summary);
     }
     intern_free(&lacking);
     free(download.entries.items);

@@ -2,11 +2,14 @@
 
 import http.server
 import threading
+import urllib.parse
 
 import scenarios
 from chdb import session
 
 from fleet import FleetTest, FolderStore
+
+NAMES, PROGRESS = 1, 3
 
 
 class Today(scenarios.Basics, FleetTest):
@@ -14,13 +17,27 @@ class Today(scenarios.Basics, FleetTest):
         database, rows = session.Session(str(self.folder / "chdb")), self.folder / "rows"
         self.addCleanup(database.close)
         self.statements, self.refused, self.database = [], [], database
+        self.inserts = set()  # the first row's kind, and the two settings for asynchronous inserts
         test, lock = self, threading.Lock()
 
-        def answer(body):
+        def answer(path, body):
+            settings = dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(path).query))
+            del settings["wait_end_of_query"]
+            for name, value in settings.items():
+                database.query(f"SET {name} = {value}")
+            try:
+                return run(body, settings)
+            finally:
+                for name in settings:
+                    database.query(f"SET {name} = DEFAULT")
+
+        def run(body, settings):
             statement, _, data = body.partition(b"\n")
             sql = statement.decode()
             test.statements.append(sql)
             if data:
+                names = ("async_insert", "wait_for_async_insert")
+                test.inserts.add((data[0], *map(settings.get, names)))
                 rows.write_bytes(data)
                 sql = sql.replace(" FORMAT ", f" FROM INFILE '{rows}' FORMAT ")
             return database.query(sql, "RowBinary").bytes()
@@ -33,7 +50,7 @@ class Today(scenarios.Basics, FleetTest):
                     return
                 try:
                     with lock:
-                        status, body = 200, answer(request)
+                        status, body = 200, answer(self.path, request)
                 except RuntimeError as error:
                     status, body = 500, str(error).encode()
                     test.refused.append(body)
@@ -64,6 +81,21 @@ class Today(scenarios.Basics, FleetTest):
         )
         self.ship_once(job.run(8).folder)
         self.assertTrue(any("DROP PARTITION '2020-01-02'" in sql for sql in self.statements))
+        jobs = self.database.query("SELECT DISTINCT job FROM fleet.parcels_v1", "TSV")
+        self.assertEqual(str(jobs), "job\n")
+
+    def test_only_shippers_insert_asynchronously_and_they_wait(self):
+        job = self.job().run(8).end()
+        self.ship_once(job.folder)
+        watcher = self.watch()
+        self.wait_for("end")
+        self.stop(watcher)
+        self.assertEqual(self.inserts, {(NAMES, "1", "1"), (PROGRESS, "0", None)})
+
+        self.inserts.clear()
+        self.store.address += "?async_insert=0"
+        self.ship_once(self.job("other").run(8).end().folder)
+        self.assertEqual(self.inserts, {(NAMES, "0", "1")})
 
     def test_the_distributed_table_is_understood(self):
         # chdb has no clusters, so it gets as far as looking for this one.

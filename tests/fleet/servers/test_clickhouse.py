@@ -1,3 +1,4 @@
+import json
 import random
 import subprocess
 import time
@@ -66,11 +67,31 @@ class OneServer(scenarios.Basics, scenarios.Survival, scenarios.EndToEnd, FleetT
         job = self.job().run(8)
         self.ship_once(job.folder, "--keep=3")
         days = "SELECT DISTINCT expires - today() FROM fleet.parcels_v1 WHERE kind = 0"
-        self.assertIn(self.server.ask(days), ("3", "4"))
+        self.assertIn(self.server.ask(days), ("3", "4", "5"))  # by the time of day
+        self.assert_old_rows_go(job)
+
+    def assert_old_rows_go(self, job):
         self.server.ask("INSERT INTO fleet.parcels_v1 (job, expires) VALUES ('old', '2020-01-02')")
         self.ship_once(job.run(8).folder)
         self.assertEqual(self.server.ask("SELECT DISTINCT job FROM fleet.parcels_v1"), "job")
         self.assertEqual(self.once()["windows"], 2)
+
+    def test_a_table_with_no_kind_in_its_partition_key_is_read_written_and_pruned(self):
+        job = self.job().run(8, slow={1: 1.4})
+        self.ship_once(job.folder)
+        schema = self.server.ask("SHOW CREATE fleet.parcels_v1 FORMAT TSVRaw")
+        self.assertIn("expires + (0 * kind)", schema)
+        self.server.ask("RENAME TABLE fleet.parcels_v1 TO fleet.rows")
+        self.server.ask(schema.replace("expires + (0 * kind)", "expires"))
+        self.server.ask("INSERT INTO fleet.parcels_v1 SELECT * FROM fleet.rows")
+        self.assert_old_rows_go(job)
+        self.assertEqual(blamed(self.once("--steps=1:8")), [(1, "slow-gpu")])
+
+    def test_a_window_with_its_names_is_one_part_that_a_look_for_requests_leaves_unread(self):
+        self.ship_once(self.job().run(8).folder)
+        self.assertEqual(self.server.ask("SELECT count() FROM system.parts"), "1")
+        look = "SELECT note FROM fleet.parcels_v1 WHERE kind = 4 FORMAT JSON"
+        self.assertEqual(json.loads(self.server.ask(look))["statistics"]["rows_read"], 0)
 
 
 class TwoShards(scenarios.Survival, scenarios.EndToEnd, FleetTest):
