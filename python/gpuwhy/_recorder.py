@@ -67,6 +67,10 @@ def step_aside() -> None:
     _library.gpuwhy_recorder_step_aside()
 
 
+def finish() -> None:
+    _library.gpuwhy_recorder_finish()
+
+
 def is_compiling() -> bool:
     """Whether torch.compile is tracing the caller, which must then make no call of ours."""
     return False  # _torch.py puts PyTorch's own test here

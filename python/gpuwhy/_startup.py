@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import posix
 import sys
 from typing import Any
 
@@ -51,6 +52,22 @@ def _point_to_nvidia_wheels() -> None:
             return
 
 
+def _finish_before_exit() -> None:
+    """multiprocessing ends the processes that it forks with os._exit, which runs no exit handlers.
+    Without a final record, ranks that ended well would look killed."""
+
+    def wrap(original: Any) -> Any:
+        def _exit(status: int) -> None:
+            if status == 0:
+                _recorder.finish()
+            original(status)
+
+        return _exit
+
+    replace(posix, "_exit", wrap)  # where pickle looks for it
+    os._exit = posix._exit
+
+
 def _make_way_for_jax(profiler: Any) -> None:
     def wrap(original: Any) -> Any:
         def start_trace(*arguments: Any, **keywords: Any) -> Any:
@@ -72,6 +89,7 @@ def install() -> None:
     if not _recorder.IS_PRESENT:
         return
     _point_to_nvidia_wheels()
+    _finish_before_exit()
     after_import("torch", _torch.connect)
     after_import("torch._dynamo", _torch_compile.keep_compiler_out)
     after_import("jax._src.profiler", _make_way_for_jax)

@@ -11,6 +11,7 @@
 #include "core/tracing.h"
 #include "cuda/driver.h"
 #include "cuda/session.h"
+#include "marks/entry_points.h"
 #include "marks/stacks.h"
 #include "marks/steps.h"
 #include "marks/timers.h"
@@ -64,6 +65,13 @@ static void finish_at_exit(void)
     sem_post(&exit_requested);
     if (!semaphore_wait(&finished, LONGEST_EXIT)) {
         say("the driver does not answer; the end of the recording is missing.");
+    }
+}
+
+void gpuwhy_recorder_finish(void)
+{
+    if (recorder_is_on()) {
+        finish_at_exit();
     }
 }
 

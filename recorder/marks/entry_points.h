@@ -33,3 +33,6 @@ EXPORTED int gpuwhy_recorder_tracing(void);
 
 // Reads the GPU times that are ready. For the end of a program, while CUDA is still there.
 EXPORTED void gpuwhy_recorder_collect(void);
+
+// Ends the recording as exit() would. For a program that is about to call _exit.
+EXPORTED void gpuwhy_recorder_finish(void);

@@ -11,6 +11,20 @@ from support import BUILD, RecorderTest, names, python
 
 from recording import PHASE
 
+FORKED_RANKS = """
+import multiprocessing, os, sys, time
+import gpuwhy
+
+def train(rank):
+    os.environ.update(RANK=str(rank), WORLD_SIZE="2")
+    for _ in range(12):
+        gpuwhy.step()
+        time.sleep(0.2 if sys.argv[1] == "1" else 0.01)  # a failure loses the last second
+    sys.exit(int(sys.argv[1]))
+
+for rank in range(2):
+    multiprocessing.get_context("fork").Process(target=train, args=(rank,)).start()
+"""
 MARKS = """
 import gpuwhy
 
@@ -90,6 +104,21 @@ class Command(RecorderTest):
         self.assertEqual(self.record(python("-c", MARKS)).stdout, "True 2 work\n")
         phases = [name for name in names(self.records(), PHASE) if name != "gc"]
         self.assertEqual(phases, ["decorated", "outer"] * 3 + ["decorated"])
+
+    def test_ranks_that_multiprocessing_forks_count_as_stopped_only_if_they_fail(self):
+        script = self.write("ranks.py", FORKED_RANKS)
+        for status, alarms in ((0, []), (1, ["stopped"])):
+            self.output, store = self.folder / f"out{status}", self.folder / f"store{status}"
+            self.record(python(script, status), "--no-report", "--no-hooks", "--ship", store)
+            watched = self.json("watch", store, "--once")
+            self.assertEqual([alarm["cause"] for alarm in watched["alarms"]], alarms)
+            if status == 0:
+                self.assertEqual(len(self.records()["step"]), 2 * 11)
+
+    def test_os_exit_stays_what_it_was_where_nothing_is_recorded(self):
+        script = "import os, pickle; pickle.loads(pickle.dumps(os._exit))(status=0); print('on')"
+        self.assertEqual(self.record(python("-c", script)).stdout, "")
+        self.assertFalse(self.output.exists())
 
     def test_python_marks_do_nothing_when_not_recorded(self):
         env = self.env | {"PYTHONPATH": str(ROOT / "python")}

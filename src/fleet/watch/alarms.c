@@ -344,7 +344,7 @@ static void update_silence_alarm(struct job_monitor *monitor, bool is_moving)
     free(ranks.items);
 }
 
-// A few ranks of a job that ends well may leave through _exit, and so without a final record.
+// A few ranks of a job that ends well may leave through C's _exit, and so without a final record.
 void alarms_after_end(struct job_monitor *monitor)
 {
     const struct membership *membership = &monitor->membership;
