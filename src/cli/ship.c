@@ -19,7 +19,7 @@ static int64_t count_ranks(const struct outbox *outbox)
 
 static bool give_account(const struct shipper *shipper, bool wants_json, struct error *error)
 {
-    const struct outbox *outbox = &shipper->shipper_context.outbox;
+    const struct outbox *outbox = &shipper->context.outbox;
     int64_t ranks = count_ranks(outbox);
     struct page page = new_page(FORMAT_TEXT, false);
     struct text text = {0};
@@ -69,7 +69,7 @@ static bool ship(struct shipper *shipper, const struct arguments *arguments, str
     if (!shipper_finish(shipper, FEED_FLUSH, error)) {
         return false;
     }
-    if (settings->is_once && count_ranks(&shipper->shipper_context.outbox) == 0) {
+    if (settings->is_once && count_ranks(&shipper->context.outbox) == 0) {
         return FAIL(
             error,
             "%s: there is no %srecording, timeline or phase table with steps or kernels here.",

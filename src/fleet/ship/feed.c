@@ -36,11 +36,11 @@ void feed_free(struct feed *feed)
 }
 
 // The watcher hears that it is unrecorded, and raises that as an alarm.
-static void give_up(struct feed *feed, struct shipper_context *shipper_context,
+static void give_up(struct feed *feed, struct shipper_context *context,
                     const struct error *error)
 {
     if (!shortage_happened()) { // after that the shipper starts afresh
-        notice(shipper_context->tell, "%s. This recording is not shipped any further.",
+        notice(context->tell, "%s. This recording is not shipped any further.",
                error->message);
     }
     feed->is_closed = feed->has_failed = true;
@@ -52,9 +52,9 @@ static void give_up(struct feed *feed, struct shipper_context *shipper_context,
     }
 }
 
-bool feed_identify(struct feed *feed, struct shipper_context *shipper_context)
+bool feed_identify(struct feed *feed, struct shipper_context *context)
 {
-    struct segment_files files = survey_segments(&shipper_context->survey, feed->process);
+    struct segment_files files = survey_segments(&context->survey, feed->process);
     struct error error;
     enum follow_result result = FOLLOW_MORE;
     while (!feed->is_closed && !feed->follower.has_process && result == FOLLOW_MORE) {
@@ -62,7 +62,7 @@ bool feed_identify(struct feed *feed, struct shipper_context *shipper_context)
     }
     follower_rest(&feed->follower);
     if (result == FOLLOW_FAILED) {
-        give_up(feed, shipper_context, &error);
+        give_up(feed, context, &error);
     }
     return feed->follower.has_process;
 }
@@ -91,7 +91,7 @@ static const uint64_t *busiest_gpu(const struct follower *follower)
     return busiest->uuid;
 }
 
-static bool enrol(struct feed *feed, struct shipper_context *shipper_context, struct error *error)
+static bool enrol(struct feed *feed, struct shipper_context *context, struct error *error)
 {
     const struct follower *follower = &feed->follower;
     struct member member = feed->resumed;
@@ -101,11 +101,11 @@ static bool enrol(struct feed *feed, struct shipper_context *shipper_context, st
     member.world_size = follower->world_size <= MAX_RANKS ? follower->world_size : UNKNOWN;
     member.state = MEMBER_RUNNING;
     member.host = follower->host;
-    member.path = shipper_context->folder;
+    member.path = context->folder;
     if (member.rank >= MAX_RANKS) {
         return FAIL(error, "rank %" PRId64 " is past the limit of %d", member.rank, MAX_RANKS - 1);
     }
-    feed->sender = outbox_enrol(&shipper_context->outbox, &member, last_seen(follower));
+    feed->sender = outbox_enrol(&context->outbox, &member, last_seen(follower));
     return feed->sender || fail_no_memory(error);
 }
 
@@ -125,7 +125,7 @@ static struct rank_summary *busiest_summary(const struct job *job)
 }
 
 // `from` lies a step before `time`, since a step begins where the work of the one before ends.
-static bool summarise(struct feed *feed, struct shipper_context *shipper_context,
+static bool summarise(struct feed *feed, struct shipper_context *context,
                       struct piece piece, int64_t from, struct interval time, struct error *error)
 {
     const struct follower *follower = &feed->follower;
@@ -145,14 +145,14 @@ static bool summarise(struct feed *feed, struct shipper_context *shipper_context
         struct interval unix_time = {time.start + follower->unix_offset,
                                      time.end + follower->unix_offset};
         struct gpu_health health =
-            nvml_health(shipper_context->nvml, busiest_gpu(follower), unix_time);
-        ok = outbox_add(&shipper_context->outbox, feed->sender, piece, summary, &job.names,
+            nvml_health(context->nvml, busiest_gpu(follower), unix_time);
+        ok = outbox_add(&context->outbox, feed->sender, piece, summary, &job.names,
                         &health) ||
              fail_no_memory(error);
     }
     if (job.ranks.count > 1 && !feed->has_warned) {
         feed->has_warned = true;
-        notice(shipper_context->tell,
+        notice(context->tell,
                "rank %" PRId64 " uses %zu GPUs, and only the busiest is shipped.",
                feed->sender->member.rank, job.ranks.count);
     }
@@ -174,7 +174,7 @@ static bool mark_segment(struct feed *feed, const struct followed_step *step, ui
            ARRAY_PUSH(&feed->marks, (struct segment_mark){step->number, step->segment});
 }
 
-static bool ship_steps(struct feed *feed, struct shipper_context *shipper_context, size_t first,
+static bool ship_steps(struct feed *feed, struct shipper_context *context, size_t first,
                        size_t count, int64_t last_number, struct error *error)
 {
     const struct followed_step *steps = feed->follower.steps.items;
@@ -185,9 +185,9 @@ static bool ship_steps(struct feed *feed, struct shipper_context *shipper_contex
         int64_t length = step->number > WARM_UP_STEPS ? interval_length(step->time) : 0;
         feed->longest_step_ns = max_i64(feed->longest_step_ns, length);
     }
-    struct segment_files files = survey_segments(&shipper_context->survey, feed->process);
+    struct segment_files files = survey_segments(&context->survey, feed->process);
     bool ok =
-        summarise(feed, shipper_context, piece, from,
+        summarise(feed, context, piece, from,
                   (struct interval){steps[first].time.start, last->time.end}, error) &&
         (mark_segment(feed, last, files.count ? files.items->number : 0) || fail_no_memory(error));
     feed->cut_step = last_number;
@@ -226,7 +226,7 @@ enum flush_mode {
 };
 
 // Sets *has_cut if a window was due.
-static bool cut(struct feed *feed, struct shipper_context *shipper_context,
+static bool cut(struct feed *feed, struct shipper_context *context,
                 enum flush_mode flush_mode, bool *has_cut, struct error *error)
 {
     struct follower *follower = &feed->follower;
@@ -238,7 +238,7 @@ static bool cut(struct feed *feed, struct shipper_context *shipper_context,
     }
     int64_t last = 0;
     size_t count = end > first ? cut_window(follower->steps.items + first, end - first,
-                                            shipper_context->window_ns,
+                                            context->window_ns,
                                             follower->held_bytes > PRESSING_BYTES, &last)
                                : 0;
     if (count == 0 && flush_mode != FLUSH_NONE && end > first) {
@@ -246,18 +246,18 @@ static bool cut(struct feed *feed, struct shipper_context *shipper_context,
         last = follower->steps.items[end - 1].number;
     }
     *has_cut = count > 0;
-    bool ok = count == 0 || ship_steps(feed, shipper_context, first, count, last, error);
+    bool ok = count == 0 || ship_steps(feed, context, first, count, last, error);
     forget_old(feed, first + count);
     return ok;
 }
 
-static bool is_quiet(const struct feed *feed, const struct shipper_context *shipper_context)
+static bool is_quiet(const struct feed *feed, const struct shipper_context *context)
 {
     const struct follower *follower = &feed->follower;
     size_t count = follower->steps.count;
     int64_t step = count > 0 ? interval_length(follower->steps.items[count - 1].time) : 0;
     int64_t quiet = max_i64(follower->last_heartbeat, 0) - follower->last_progress;
-    return quiet / 2 >= min_i64(max_i64(step, shipper_context->outbox.period_ns / 2), 10 * SECOND);
+    return quiet / 2 >= min_i64(max_i64(step, context->outbox.period_ns / 2), 10 * SECOND);
 }
 
 static bool take_rank_state(struct feed *feed, struct error *error)
@@ -270,14 +270,14 @@ static bool take_rank_state(struct feed *feed, struct error *error)
 
 // In a shared folder, the clock of a recording's host may be minutes behind. It then shows that it
 // lives by growing.
-static bool is_alive(const struct feed *feed, const struct shipper_context *shipper_context)
+static bool is_alive(const struct feed *feed, const struct shipper_context *context)
 {
-    const struct survey *survey = &shipper_context->survey;
+    const struct survey *survey = &context->survey;
     int64_t age = survey->taken_at - last_seen(&feed->follower);
     if (age < SILENT_WHEN_STOPPED || age > LARGEST_CLOCK_LAG) {
         return age < SILENT_WHEN_STOPPED;
     }
-    if (!shipper_context->outbox.is_once) {
+    if (!context->outbox.is_once) {
         return steady_now() - feed->heard_at < SILENT_WHEN_STOPPED;
     }
     struct segment_files files = survey_segments(survey, feed->process);
@@ -287,15 +287,15 @@ static bool is_alive(const struct feed *feed, const struct shipper_context *ship
 }
 
 static enum member_state state_at_end(const struct feed *feed,
-                                      const struct shipper_context *shipper_context,
+                                      const struct shipper_context *context,
                                       enum feed_mode mode)
 {
-    struct segment_files files = survey_segments(&shipper_context->survey, feed->process);
+    struct segment_files files = survey_segments(&context->survey, feed->process);
     const struct follower *follower = &feed->follower;
     if (follower->has_ended) {
         return MEMBER_ENDED;
     }
-    if (mode != FEED_JOB_IS_OVER && is_alive(feed, shipper_context)) {
+    if (mode != FEED_JOB_IS_OVER && is_alive(feed, context)) {
         return MEMBER_RUNNING;
     }
     bool is_starved = mode != FEED_JOB_IS_OVER && files.count > 0 &&
@@ -304,22 +304,22 @@ static enum member_state state_at_end(const struct feed *feed,
 }
 
 // A job that marks no steps can only be shipped whole, as a profile is.
-static bool ship_unmarked(struct feed *feed, struct shipper_context *shipper_context,
+static bool ship_unmarked(struct feed *feed, struct shipper_context *context,
                           struct error *error)
 {
     const struct follower *follower = &feed->follower;
     if (follower->has_lost_its_start) {
-        notice(shipper_context->tell,
+        notice(context->tell,
                "rank %" PRId64 " marked no steps, so only a hang could be found.",
                feed->sender->member.rank);
         return true;
     }
     feed->cut_step = INT64_MAX;
-    return summarise(feed, shipper_context, (struct piece){.steps = {1, INT64_MAX}}, INT64_MIN,
+    return summarise(feed, context, (struct piece){.steps = {1, INT64_MAX}}, INT64_MIN,
                      (struct interval){follower->started, follower->last_heartbeat}, error);
 }
 
-static bool change_state(struct feed *feed, struct shipper_context *shipper_context,
+static bool change_state(struct feed *feed, struct shipper_context *context,
                          enum member_state state, struct error *error)
 {
     struct sender *sender = feed->sender;
@@ -327,22 +327,22 @@ static bool change_state(struct feed *feed, struct shipper_context *shipper_cont
     sender->member.state = state;
     sender->host_ranks->has_news |= has_changed;
     bool stands =
-        state == MEMBER_RUNNING ? is_quiet(feed, shipper_context) : state != MEMBER_UNRECORDED;
+        state == MEMBER_RUNNING ? is_quiet(feed, context) : state != MEMBER_UNRECORDED;
     bool is_stale = state == MEMBER_RUNNING &&
-                    steady_now() - feed->stood_at > shipper_context->outbox.period_ns / 2 &&
-                    host_ranks_is_due(&shipper_context->outbox, sender->host_ranks);
+                    steady_now() - feed->stood_at > context->outbox.period_ns / 2 &&
+                    host_ranks_is_due(&context->outbox, sender->host_ranks);
     sender->host_ranks->has_news |= stands != (sender->rank_state.length > 0);
     if (!stands || has_changed || is_stale) {
         text_cut(&sender->rank_state, 0);
     }
     if (has_changed && state == MEMBER_STOPPED && feed->follower.is_torn) {
-        notice(shipper_context->tell,
+        notice(context->tell,
                "the recording of rank %" PRId64 " is cut off or damaged at its end.",
                sender->member.rank);
     }
     bool is_unmarked = has_changed && !member_is_live(&sender->member) && feed->cut_step == 0;
     return (!stands || sender->rank_state.length > 0 || take_rank_state(feed, error)) &&
-           (!is_unmarked || ship_unmarked(feed, shipper_context, error));
+           (!is_unmarked || ship_unmarked(feed, context, error));
 }
 
 // Launchers and data loaders inherit their rank's number, but take no steps and call no NCCL.
@@ -364,15 +364,15 @@ static bool has_sender_of_rank(const struct outbox *outbox, int64_t rank)
     return false;
 }
 
-static bool reach_end(struct feed *feed, struct shipper_context *shipper_context,
+static bool reach_end(struct feed *feed, struct shipper_context *context,
                       enum feed_mode mode, bool *has_cut, struct error *error)
 {
     struct follower *follower = &feed->follower;
-    enum member_state state = state_at_end(feed, shipper_context, mode);
+    enum member_state state = state_at_end(feed, context, mode);
     bool is_over = state == MEMBER_ENDED || state == MEMBER_STOPPED;
     if (!feed->sender && is_over && mode != FEED_FOLLOW && follower->has_gpu_events &&
-        !has_sender_of_rank(&shipper_context->outbox, follower->rank) &&
-        !enrol(feed, shipper_context, error)) {
+        !has_sender_of_rank(&context->outbox, follower->rank) &&
+        !enrol(feed, context, error)) {
         return false;
     }
     if (!feed->sender) {
@@ -382,20 +382,20 @@ static bool reach_end(struct feed *feed, struct shipper_context *shipper_context
     enum flush_mode flush_mode = is_over               ? FLUSH_ALL_STEPS
                                  : mode == FEED_FOLLOW ? FLUSH_NONE
                                                        : FLUSH_COMPLETE_STEPS;
-    if (!cut(feed, shipper_context, flush_mode, has_cut, error)) {
+    if (!cut(feed, context, flush_mode, has_cut, error)) {
         return false;
     }
     if (state == MEMBER_RUNNING) {
-        nvml_watch(shipper_context->nvml, busiest_gpu(follower));
+        nvml_watch(context->nvml, busiest_gpu(follower));
     }
     feed->is_closed = !*has_cut && state == MEMBER_ENDED;
-    return *has_cut || change_state(feed, shipper_context, state, error);
+    return *has_cut || change_state(feed, context, state, error);
 }
 
-bool feed_advance(struct feed *feed, struct shipper_context *shipper_context, enum feed_mode mode)
+bool feed_advance(struct feed *feed, struct shipper_context *context, enum feed_mode mode)
 {
     struct follower *follower = &feed->follower;
-    struct segment_files files = survey_segments(&shipper_context->survey, feed->process);
+    struct segment_files files = survey_segments(&context->survey, feed->process);
     struct error error;
     bool has_cut = false;
     bool ok = true;
@@ -406,20 +406,20 @@ bool feed_advance(struct feed *feed, struct shipper_context *shipper_context, en
         feed->heard_at = follower->last_heartbeat != heartbeat || !feed->heard_at ? steady_now()
                                                                                   : feed->heard_at;
         ok = result != FOLLOW_FAILED &&
-             (feed->sender || !is_rank(follower) || enrol(feed, shipper_context, &error));
+             (feed->sender || !is_rank(follower) || enrol(feed, context, &error));
         if (ok && feed->sender) {
             struct host_ranks *host_ranks = feed->sender->host_ranks;
             host_ranks->last_seen = max_i64(host_ranks->last_seen, last_seen(follower));
         }
         if (ok && result == FOLLOW_AT_END) {
-            ok = reach_end(feed, shipper_context, mode, &has_cut, &error);
+            ok = reach_end(feed, context, mode, &has_cut, &error);
         } else if (ok && follower->last_heartbeat != heartbeat) {
-            ok = cut(feed, shipper_context, FLUSH_NONE, &has_cut, &error);
+            ok = cut(feed, context, FLUSH_NONE, &has_cut, &error);
         }
     }
     follower_rest(follower);
     if (!ok) {
-        give_up(feed, shipper_context, &error);
+        give_up(feed, context, &error);
     } else if (feed->is_closed) {
         follower_free(follower);
     }

@@ -40,7 +40,7 @@ struct feed feed_new(uint64_t process);
 void feed_free(struct feed *feed);
 
 // Reads as far as the record of its process. False if that is not there yet.
-bool feed_identify(struct feed *feed, struct shipper_context *shipper_context);
+bool feed_identify(struct feed *feed, struct shipper_context *context);
 
 // Goes on from where a stored status says. Call it before feed_advance.
 void feed_resume(struct feed *feed, const struct member *stored);
@@ -53,4 +53,4 @@ enum feed_mode {
 
 // Reads until one window is in the outbox, or to the end. True if there may be more. A recording
 // that cannot be read is told of, and closed.
-bool feed_advance(struct feed *feed, struct shipper_context *shipper_context, enum feed_mode mode);
+bool feed_advance(struct feed *feed, struct shipper_context *context, enum feed_mode mode);

@@ -12,7 +12,7 @@
 #include "profile/profile.h"
 
 struct haul {
-    struct shipper_context *shipper_context;
+    struct shipper_context *context;
     struct job job;
     string_list origins; // by summary
     int64_t *failures;
@@ -30,7 +30,7 @@ static bool note_origin(struct haul *haul, const char *name)
 static void tell_of_failure(void *context, const char *problem)
 {
     struct haul *haul = context;
-    notice(haul->shipper_context->tell, "not shipped: %s", problem);
+    notice(haul->context->tell, "not shipped: %s", problem);
     ++*haul->failures;
 }
 
@@ -43,7 +43,7 @@ static bool summarise_run(struct haul *haul, struct profile *profile, struct run
     bool is_read = trace && analysis_init(&analysis, trace, SELECT_ALL, &error);
     bool ok = !is_read || summarise_trace(&analysis, ALL_STEPS, &haul->job);
     if (is_read && haul->job.ranks.count == count_before) {
-        notice(haul->shipper_context->tell, "%s has no timeline of GPU work to ship.", run->name);
+        notice(haul->context->tell, "%s has no timeline of GPU work to ship.", run->name);
     } else if (!is_read) {
         tell_of_failure(haul, error.message);
     }
@@ -94,7 +94,7 @@ static bool number_ranks(struct haul *haul)
         for (size_t i = 0; i < count; i++) {
             haul->job.ranks.items[i].rank = entries[i].rank;
         }
-        notice(haul->shipper_context->tell,
+        notice(haul->context->tell,
                "ranks that no profile states are numbered from 0 on this host alone. To compare "
                "hosts, put rankN in each file's name.");
     }
@@ -124,7 +124,7 @@ static bool queue_summary(struct haul *haul, struct rank_summary *summary, const
                            summary->steps.items[summary->steps.count - 1].number};
     if (steps.first < 0 || steps.last > LARGEST_FIGURE || summary->rank < 0 ||
         summary->rank >= MAX_RANKS) {
-        notice(haul->shipper_context->tell,
+        notice(haul->context->tell,
                "not shipped: %s: its rank or its steps' numbers are out of range.", origin);
         ++*haul->failures;
         return true;
@@ -145,7 +145,7 @@ static bool queue_summary(struct haul *haul, struct rank_summary *summary, const
         .host = summary->host != NO_ID ? intern_key(names, summary->host) : NULL,
         .path = realpath(origin, path) ? path : origin,
     };
-    struct outbox *outbox = &haul->shipper_context->outbox;
+    struct outbox *outbox = &haul->context->outbox;
     struct sender *sender = outbox_enrol(outbox, &member, member.born);
     struct gpu_health health = health_unknown();
     return sender &&
@@ -165,7 +165,7 @@ static bool ship_paths(struct haul *haul, const string_list *paths)
         tell_of_failure(haul, error.message);
     } else {
         for (size_t i = 0; i < profile.warnings.count; i++) {
-            notice(haul->shipper_context->tell, "%s", profile.warnings.items[i]);
+            notice(haul->context->tell, "%s", profile.warnings.items[i]);
         }
         profile_list_problems(&profile, tell_of_failure, haul);
         ok = summarise_all(haul, &profile) && number_ranks(haul);
@@ -187,15 +187,15 @@ static bool may_be_profile(const char *path)
                                    : role != FILE_OTHER && role != FILE_DUMP;
 }
 
-bool ship_profiles(struct shipper_context *shipper_context, int64_t settling_ns, int64_t *failures)
+bool ship_profiles(struct shipper_context *context, int64_t settling_ns, int64_t *failures)
 {
-    struct haul haul = {.shipper_context = shipper_context, .failures = failures};
+    struct haul haul = {.context = context, .failures = failures};
     string_list paths = {0};
     int64_t now = steady_now();
     bool ok = true;
-    for (size_t i = shipper_context->survey.segment_count;
-         ok && i < shipper_context->survey.files.count; i++) {
-        struct found_file *file = &shipper_context->survey.files.items[i];
+    for (size_t i = context->survey.segment_count;
+         ok && i < context->survey.files.count; i++) {
+        struct found_file *file = &context->survey.files.items[i];
         if (!file->is_taken && now - file->unchanged_since >= settling_ns) {
             file->is_taken = true;
             ok = !may_be_profile(file->path) || ARRAY_PUSH(&paths, file->path);

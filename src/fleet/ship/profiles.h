@@ -5,4 +5,4 @@
 
 // Takes the files that are no recordings and have not changed for `settling_ns`. One that cannot be
 // read is told of, and counted in *failures. False if memory runs out.
-bool ship_profiles(struct shipper_context *shipper_context, int64_t settling_ns, int64_t *failures);
+bool ship_profiles(struct shipper_context *context, int64_t settling_ns, int64_t *failures);

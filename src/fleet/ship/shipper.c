@@ -28,7 +28,7 @@ bool shipper_init(struct shipper *shipper, const struct ship_settings *settings,
     } else if (*folder != '/' && getcwd(here, sizeof here)) {
         folder = arena_format(&shipper->strings, "%s/%s", here, folder);
     }
-    shipper->shipper_context = (struct shipper_context){
+    shipper->context = (struct shipper_context){
         .folder = folder,
         .window_ns = settings->window_ns,
         .tell = settings->tell,
@@ -47,14 +47,14 @@ static void forget_all(struct shipper *shipper)
     }
     free(shipper->feeds.items);
     free(shipper->fulfilled.items);
-    outbox_free(&shipper->shipper_context.outbox);
-    survey_free(&shipper->shipper_context.survey);
+    outbox_free(&shipper->context.outbox);
+    survey_free(&shipper->context.survey);
 }
 
 void shipper_free(struct shipper *shipper)
 {
     forget_all(shipper);
-    nvml_stop(shipper->shipper_context.nvml);
+    nvml_stop(shipper->context.nvml);
     arena_free(&shipper->strings);
 }
 
@@ -70,18 +70,18 @@ static void recover_from_shortage(struct shipper *shipper)
         shipper->settings.tell("out of memory. Shipping goes on from what the store has.");
     }
     forget_all(shipper);
-    struct shipper_context shipper_context = shipper->shipper_context;
-    shipper_context.survey = (struct survey){0};
-    shipper_context.outbox = (struct outbox){
-        .store = shipper_context.outbox.store,
-        .job = shipper_context.outbox.job,
-        .period_ns = shipper_context.outbox.period_ns,
-        .is_once = shipper_context.outbox.is_once,
-        .sent_pieces = shipper_context.outbox.sent_pieces,
-        .sent_bytes = shipper_context.outbox.sent_bytes,
+    struct shipper_context context = shipper->context;
+    context.survey = (struct survey){0};
+    context.outbox = (struct outbox){
+        .store = context.outbox.store,
+        .job = context.outbox.job,
+        .period_ns = context.outbox.period_ns,
+        .is_once = context.outbox.is_once,
+        .sent_pieces = context.outbox.sent_pieces,
+        .sent_bytes = context.outbox.sent_bytes,
     };
     *shipper = (struct shipper){.settings = shipper->settings,
-                                .shipper_context = shipper_context,
+                                .context = context,
                                 .pruned_at = shipper->pruned_at,
                                 .was_short = true,
                                 .strings = shipper->strings};
@@ -105,7 +105,7 @@ static struct feed *feed_of(const struct shipper *shipper, uint64_t process)
 
 static bool update_feeds(struct shipper *shipper)
 {
-    const struct survey *survey = &shipper->shipper_context.survey;
+    const struct survey *survey = &shipper->context.survey;
     size_t kept = 0;
     for (size_t i = 0; i < shipper->feeds.count; i++) {
         struct feed *feed = &shipper->feeds.items[i];
@@ -144,7 +144,7 @@ static void leave_other_hosts(struct shipper *shipper)
     gethostname(host, LONGEST_HOST);
     for (size_t i = 0; i < shipper->feeds.count; i++) {
         struct feed *feed = &shipper->feeds.items[i];
-        shipper->has_own_recording |= feed_identify(feed, &shipper->shipper_context) &&
+        shipper->has_own_recording |= feed_identify(feed, &shipper->context) &&
                                       strcmp(feed->follower.host, host) == 0;
     }
     bool skips_others = shipper->has_own_recording && !shipper->settings.is_once;
@@ -187,7 +187,7 @@ static void resume(struct shipper *shipper)
             query.born.last = max_i64(query.born.last, follower->started);
         }
     }
-    struct store *store = shipper->shipper_context.outbox.store;
+    struct store *store = shipper->context.outbox.store;
     struct error ignored;
     if (query.born.first <= query.born.last) {
         // A run that was shipped after a later one is stored with a later birth.
@@ -199,7 +199,7 @@ static void resume(struct shipper *shipper)
 static bool scan_folder(struct shipper *shipper, int64_t settling_ns, struct error *error)
 {
     const struct ship_settings *settings = &shipper->settings;
-    if (!survey_update(&shipper->shipper_context.survey, settings->folder, settings->run, error)) {
+    if (!survey_update(&shipper->context.survey, settings->folder, settings->run, error)) {
         return false;
     }
     if (!update_feeds(shipper)) {
@@ -211,7 +211,7 @@ static bool scan_folder(struct shipper *shipper, int64_t settling_ns, struct err
     }
     shipper->has_begun = true;
     return settings->run ||
-           ship_profiles(&shipper->shipper_context, settling_ns, &shipper->failures) ||
+           ship_profiles(&shipper->context, settling_ns, &shipper->failures) ||
            fail_no_memory(error);
 }
 
@@ -220,7 +220,7 @@ static bool advance_all(struct shipper *shipper, enum feed_mode mode)
 {
     bool has_more = false;
     for (size_t i = 0; i < shipper->feeds.count && !shortage_happened(); i++) {
-        has_more |= feed_advance(&shipper->feeds.items[i], &shipper->shipper_context, mode);
+        has_more |= feed_advance(&shipper->feeds.items[i], &shipper->context, mode);
     }
     return has_more;
 }
@@ -247,7 +247,7 @@ static bool is_among(struct request request, const request_list *requests)
 
 static void serve_requests(struct shipper *shipper)
 {
-    struct store *store = shipper->shipper_context.outbox.store;
+    struct store *store = shipper->context.outbox.store;
     struct message_query query = {MESSAGE_REQUESTS, shipper->settings.job, .born = ANY_BIRTH};
     request_list requests = {0};
     struct error error;
@@ -262,7 +262,7 @@ static void serve_requests(struct shipper *shipper)
             continue;
         }
         if (!is_among(request, &shipper->fulfilled) &&
-            !keep_steps(feed, &shipper->shipper_context, request, &error)) {
+            !keep_steps(feed, &shipper->context, request, &error)) {
             notice(shipper->settings.tell, "the steps of an alarm are not kept: %s", error.message);
         }
         requests.items[fulfilled++] = request;
@@ -274,7 +274,7 @@ static void serve_requests(struct shipper *shipper)
 
 static void prune(struct shipper *shipper)
 {
-    struct store *store = shipper->shipper_context.outbox.store;
+    struct store *store = shipper->context.outbox.store;
     struct error error;
     if (steady_now() - shipper->pruned_at >= HOUR) {
         shipper->pruned_at = steady_now();
@@ -290,7 +290,7 @@ static void try_to_send(struct shipper *shipper)
     if (steady_now() < shipper->retry_at || shortage_happened()) {
         return;
     }
-    bool is_away = !outbox_send(&shipper->shipper_context.outbox, shipper->is_store_away, &error);
+    bool is_away = !outbox_send(&shipper->context.outbox, shipper->is_store_away, &error);
     if (is_away && !shipper->is_store_away) {
         notice(shipper->settings.tell, "%s. Summaries wait until the store is back.",
                error.message);
@@ -298,7 +298,7 @@ static void try_to_send(struct shipper *shipper)
         notice(shipper->settings.tell, "the store is back.");
     }
     shipper->is_store_away = is_away;
-    shipper->retry_at = is_away ? steady_now() + shipper->shipper_context.outbox.period_ns / 2 : 0;
+    shipper->retry_at = is_away ? steady_now() + shipper->context.outbox.period_ns / 2 : 0;
 }
 
 // Less often if the folder is large or slow to list.
@@ -315,7 +315,7 @@ static void scan_folder_if_due(struct shipper *shipper)
     }
     shipper->has_survey_failed = has_failed;
     shipper->look_at =
-        start + min_i64(100 * (steady_now() - start), shipper->shipper_context.outbox.period_ns);
+        start + min_i64(100 * (steady_now() - start), shipper->context.outbox.period_ns);
 }
 
 void shipper_follow(struct shipper *shipper)
@@ -323,11 +323,11 @@ void shipper_follow(struct shipper *shipper)
     recover_from_shortage(shipper);
     scan_folder_if_due(shipper);
     for (bool has_more = true; has_more;) {
-        has_more = shipper->shipper_context.outbox.waiting_bytes < MAX_WAITING_BYTES &&
+        has_more = shipper->context.outbox.waiting_bytes < MAX_WAITING_BYTES &&
                    advance_all(shipper, FEED_FOLLOW);
         try_to_send(shipper);
     }
-    struct outbox *outbox = &shipper->shipper_context.outbox;
+    struct outbox *outbox = &shipper->context.outbox;
     if (!shipper->is_store_away && outbox->ask_at && steady_now() >= outbox->ask_at) {
         outbox->ask_at = 0;
         serve_requests(shipper);
@@ -344,15 +344,15 @@ bool shipper_finish(struct shipper *shipper, enum feed_mode mode, struct error *
         for (bool has_more = true; ok && has_more;) {
             has_more = advance_all(shipper, pass == 0 ? FEED_FOLLOW : mode);
             bool is_last = pass == 1 && !has_more;
-            bool is_full = shipper->shipper_context.outbox.waiting_bytes > MAX_WAITING_BYTES / 8;
+            bool is_full = shipper->context.outbox.waiting_bytes > MAX_WAITING_BYTES / 8;
             ok =
-                !(is_last || is_full) || outbox_send(&shipper->shipper_context.outbox, true, error);
+                !(is_last || is_full) || outbox_send(&shipper->context.outbox, true, error);
         }
     }
     for (size_t i = 0; i < shipper->feeds.count; i++) {
         shipper->failures += shipper->feeds.items[i].has_failed;
     }
-    if (ok && shipper->shipper_context.outbox.hosts.count > 0) {
+    if (ok && shipper->context.outbox.hosts.count > 0) {
         serve_requests(shipper);
         prune(shipper);
     }

@@ -14,7 +14,7 @@ struct ship_settings {
 
 struct shipper {
     struct ship_settings settings;
-    struct shipper_context shipper_context;
+    struct shipper_context context;
     ARRAY(struct feed) feeds;
     request_list fulfilled;
     int64_t failures; // files that could not be read
