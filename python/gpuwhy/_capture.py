@@ -37,6 +37,8 @@ class profile(Profile):
 
     def __init__(self, folder: Path | None = None, **options: Any) -> None:
         super().__init__()
+        if "on_trace_ready" in options:  # PyTorch exports a trace only once
+            raise Error("on_trace_ready does not apply. Name a folder to keep traces.", "usage")
         self._folder = folder
         self._options = {"record_shapes": True, **options}
         self._profiler: Any = None

@@ -22,14 +22,13 @@ const struct option_spec *option_of(const struct command *command, enum option o
 int command_run(const struct command *command, const struct arguments *arguments,
                 const char *const *words, size_t word_count, struct error *error)
 {
-    for (enum option option = 0; option < OPTION_COUNT; option++) {
-        if (arguments->values[option] && !(command->options & OPTION_BIT(option))) {
-            error_set(error, ERROR_USAGE, "--%s does not apply to `%s`. See `gpuwhy %s --help`.",
-                      option_specs[option].name, command->name, command->name);
-            return EXIT_BAD_INPUT;
-        }
+    const char *stray = first_given(arguments, ~command->options);
+    if (stray) {
+        error_set(error, ERROR_USAGE, "--%s does not apply to `%s`. See `gpuwhy %s --help`.", stray,
+                  command->name, command->name);
+        return EXIT_BAD_INPUT;
     }
-    return check_output_path(arguments->values[OPTION_OUTPUT], words, word_count, error)
+    return check_output_path(output_file(arguments), words, word_count, error)
                ? command->run(arguments, words, word_count, error)
                : EXIT_BAD_INPUT;
 }

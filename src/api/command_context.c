@@ -31,13 +31,12 @@ static bool choose_format(const struct arguments *arguments, const char *output_
 bool command_begin(struct command_context *context, const struct arguments *arguments,
                    const char *const *paths, size_t path_count, struct error *error)
 {
-    const char *output = arguments->values[OPTION_OUTPUT];
     *context = (struct command_context){
         .arguments = arguments,
         .paths = paths,
         .path_count = path_count,
         .profile = arguments->profiles[0],
-        .output_path = output && strcmp(output, "-") != 0 ? output : NULL,
+        .output_path = output_file(arguments),
     };
     if (path_count == 0) {
         return FAIL_AS(error, ERROR_USAGE,
@@ -93,16 +92,12 @@ void command_name_page(struct command_context *context)
     context->heading.warnings = &context->analysis.warnings;
 }
 
-static bool check_selection_applies(const struct arguments *arguments, struct error *error)
+bool check_unselected(const struct arguments *arguments, option_set options, const char *content,
+                      struct error *error)
 {
-    for (enum option option = 0; option < OPTION_COUNT; option++) {
-        if ((SELECTION_OPTIONS & OPTION_BIT(option)) && arguments->values[option]) {
-            return FAIL_AS(error, ERROR_NO_DATA,
-                           "--%s needs a timeline; this profile has only counters.",
-                           option_specs[option].name);
-        }
-    }
-    return true;
+    const char *given = first_given(arguments, options);
+    return !given || FAIL_AS(error, ERROR_NO_DATA, "--%s needs a timeline; this profile has %s.",
+                             given, content);
 }
 
 static void tell_debug(const void *client, const char *message)
@@ -192,7 +187,7 @@ bool command_read(struct command_context *context, struct error *error)
     }
     return (counters->launches.count > 0 ||
             profile_fail_lacking(profile, takes != TAKES_TIMELINE, error)) &&
-           check_selection_applies(context->arguments, error);
+           check_unselected(context->arguments, SELECTION_OPTIONS, "only counters", error);
 }
 
 void command_share_steps(const struct command_context *context, struct run *run,

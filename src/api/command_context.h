@@ -48,6 +48,10 @@ bool command_open(struct command_context *context, struct error *error);
 bool read_selection(const struct arguments *arguments, struct selection *selection,
                     struct error *error);
 
+// Refuses these options, for a profile whose `content` is no timeline.
+bool check_unselected(const struct arguments *arguments, option_set options, const char *content,
+                      struct error *error);
+
 // Checks the selection options, and reads the trace and the counters.
 bool command_read(struct command_context *context, struct error *error);
 

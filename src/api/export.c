@@ -44,14 +44,12 @@ static bool check_request(const struct exporter *exporter, const struct export_i
                           struct error *error)
 {
     const struct arguments *arguments = inputs->context.arguments;
-    for (enum option option = 0; !exporter->takes_selection && option < OPTION_COUNT; option++) {
-        if ((CUTTING_OPTIONS & OPTION_BIT(option)) && arguments->values[option]) {
-            return FAIL_AS(
-                error, ERROR_USAGE,
-                "--%s does not apply to --to %s, which holds the whole profile. It does to "
-                "perfetto, stats and folded.",
-                option_specs[option].name, exporter->name);
-        }
+    const char *cutting = first_given(arguments, CUTTING_OPTIONS);
+    if (cutting && !exporter->takes_selection) {
+        return FAIL_AS(error, ERROR_USAGE,
+                       "--%s does not apply to --to %s, which holds the whole profile. It does to "
+                       "perfetto, stats and folded.",
+                       cutting, exporter->name);
     }
     if (has_ending(inputs->context.output_path, (const char *const[]){".gz", ".zst", NULL})) {
         return FAIL_AS(error, ERROR_USAGE,
@@ -113,8 +111,7 @@ static void announce(const struct exporter *exporter, struct export_inputs *inpu
 static int run(const struct arguments *arguments, const char *const *words, size_t word_count,
                struct error *error)
 {
-    const char *output = arguments->values[OPTION_OUTPUT];
-    output = output && strcmp(output, "-") != 0 ? output : NULL;
+    const char *output = output_file(arguments);
     if (word_count == 0) {
         error_set(error, ERROR_USAGE, "name a profile to export: gpuwhy export %s",
                   export_command.usage);

@@ -68,6 +68,12 @@ static bool read_dump(void *context, size_t index)
 static bool check_others(struct command_context *command_context, struct error *error)
 {
     const struct profile *profile = command_context->profile;
+    const char *unused =
+        first_given(command_context->arguments, SELECTION_OPTIONS | OPTION_BIT(OPTION_METHOD));
+    if (unused) {
+        analysis_warn(&command_context->analysis,
+                      "--%s does not apply to dumps. This is about all that they hold.", unused);
+    }
     bool has_warned = false;
     for (size_t i = 0; i < profile->files.count; i++) {
         const struct profile_file *file = &profile->files.items[i];

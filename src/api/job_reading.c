@@ -226,6 +226,13 @@ bool job_read(struct command_context *command_context, struct job_reading *readi
                            first->name, ranks->items[i]->name);
         }
     }
+    if (is_phase_table(first) &&
+        !check_unselected(command_context->arguments,
+                          OPTION_BIT(OPTION_DEVICE) | OPTION_BIT(OPTION_SINCE) |
+                              OPTION_BIT(OPTION_UNTIL),
+                          "only a phase table", error)) {
+        return false;
+    }
     command_warn(command_context, &reading->profile->warnings);
     profile_list_problems(reading->profile, leave_out, &reader);
     if (!(is_phase_table(first) ? read_tables : read_timelines)(&reader, error)) {

@@ -122,6 +122,22 @@ static bool keep_earlier(struct arguments *arguments, enum option option)
     return false;
 }
 
+const char *first_given(const struct arguments *arguments, option_set options)
+{
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        if ((options & OPTION_BIT(option)) && arguments->values[option]) {
+            return option_specs[option].name;
+        }
+    }
+    return NULL;
+}
+
+const char *output_file(const struct arguments *arguments)
+{
+    const char *path = arguments->values[OPTION_OUTPUT];
+    return path && strcmp(path, "-") != 0 ? path : NULL;
+}
+
 const char *option_nth(const struct arguments *arguments, enum option option, size_t index)
 {
     for (size_t i = 0; arguments->earlier[i].value; i++) {
@@ -163,7 +179,7 @@ bool arguments_parse(const char *const *argv, size_t count, struct arguments *ar
         }
         value = spec->value && !value ? argv[++at] : value;
         if (arguments->values[option] && !keep_earlier(arguments, option)) {
-            return FAIL(error, "--%s is given too often.", spec->name);
+            return FAIL_AS(error, ERROR_USAGE, "--%s is given too often.", spec->name);
         }
         arguments->values[option] = value ? value : "";
     }

@@ -95,6 +95,12 @@ struct arguments {
 bool arguments_parse(const char *const *argv, size_t count, struct arguments *arguments,
                      struct error *error);
 
+// The name of the first of these options that was given, or null.
+const char *first_given(const struct arguments *arguments, option_set options);
+
+// What -o names; null for standard output.
+const char *output_file(const struct arguments *arguments);
+
 // For an option that may be repeated: its values in order, and then null.
 const char *option_nth(const struct arguments *arguments, enum option option, size_t index);
 

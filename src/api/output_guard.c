@@ -1,21 +1,33 @@
 #include "api/output_guard.h"
 
+#include <endian.h>
 #include <sys/stat.h>
 
 #include "import/unreadable.h"
 #include "io/atomic_file.h"
 #include "io/file.h"
+#include "io/sqlite/database.h"
 #include "profile/profile.h"
+#include "render/export/sqlite/export_db.h"
 
 enum {
-    SCHEMA_WITHIN = 32,      // bytes from the start of a JSON document
-    APPLICATION_OFFSET = 68, // in a database's header
+    SCHEMA_WITHIN = 32,  // bytes from the start of a JSON document
+    VERSION_OFFSET = 60, // in a database's header
+    APPLICATION_OFFSET = 68,
 };
 
-static bool holds_at(struct slice head, size_t offset, const char *bytes)
+static uint32_t header_field(struct slice head, size_t offset)
 {
-    size_t length = strlen(bytes);
-    return head.length >= offset + length && memcmp(head.bytes + offset, bytes, length) == 0;
+    return head.length >= offset + sizeof(uint64_t)
+               ? (uint32_t)(be64toh(word_at(head.bytes + offset)) >> 32)
+               : 0;
+}
+
+int64_t sqlite_export_version(struct slice head)
+{
+    return is_sqlite(head) && header_field(head, APPLICATION_OFFSET) == EXPORT_DB_APPLICATION
+               ? header_field(head, VERSION_OFFSET)
+               : UNKNOWN;
 }
 
 static bool is_binary(struct slice head)
@@ -29,9 +41,9 @@ static bool has_own_signature(struct slice head)
     static const char first_perfetto_packet[] = "\x0a\x07\x50\x02\x68\x01\xb8\x05\x01";
     struct slice start = {head.bytes, min_size(head.length, SCHEMA_WITHIN)};
     return (slice_contains(start, "\"schema\":") && slice_contains(start, "\"gpuwhy/")) ||
-           (holds_at(head, 0, "SQLite format 3") && holds_at(head, APPLICATION_OFFSET, "gpuy")) ||
-           (holds_at(head, 0, "<!DOCTYPE html>") && slice_contains(head, "gpuwhy</title>")) ||
-           holds_at(head, 0, first_perfetto_packet);
+           sqlite_export_version(head) != UNKNOWN ||
+           (slice_starts_with(head, "<!DOCTYPE html>") && slice_contains(head, "gpuwhy</title>")) ||
+           slice_starts_with(head, first_perfetto_packet);
 }
 
 // Profilers write binary formats that gpuwhy does not read, so any binary file may be a profile.
@@ -84,8 +96,7 @@ bool check_output_path(const char *output, const char *const *words, size_t word
                        struct error *error)
 {
     struct stat status;
-    if (!output || strcmp(output, "-") == 0 || stat(output, &status) != 0 ||
-        !S_ISREG(status.st_mode) || status.st_size == 0) {
+    if (!output || stat(output, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
         return true;
     }
     struct input *input = input_open(output, NULL, error);

@@ -1,8 +1,8 @@
-#include <endian.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "api/export_inputs.h"
+#include "api/output_guard.h"
 #include "io/sqlite/database.h"
 #include "render/export/sqlite/export_db.h"
 #include "render/export/sqlite/facts.h"
@@ -13,8 +13,6 @@
 enum {
     USUAL_ROWS = 50,
     STEPS_BETWEEN_CHECKS = 10000, // of SQLite's virtual machine
-    VERSION_OFFSET = 60,          // in a database's header
-    APPLICATION_OFFSET = 68,
 };
 
 struct asking {
@@ -24,13 +22,6 @@ struct asking {
     struct input *input; // these two if the path is an export
     struct database *export;
 };
-
-static uint32_t header_field(struct slice head, size_t offset)
-{
-    return head.length >= offset + sizeof(uint64_t)
-               ? (uint32_t)(be64toh(word_at(head.bytes + offset)) >> 32)
-               : 0;
-}
 
 // Leaves `export` null if the path is anything else; the loader then says what is wrong with it.
 static bool open_export(struct asking *asking, struct error *error)
@@ -42,13 +33,13 @@ static bool open_export(struct asking *asking, struct error *error)
         !S_ISREG(status.st_mode) || !(asking->input = input_open(path, NULL, &ignored))) {
         return true;
     }
-    struct slice head = input_head(asking->input);
-    if (!is_sqlite(head) || header_field(head, APPLICATION_OFFSET) != EXPORT_DB_APPLICATION) {
+    int64_t version = sqlite_export_version(input_head(asking->input));
+    if (version == UNKNOWN) {
         return true;
     }
     const char *const *values = asking->inputs.context.arguments->values;
     bool ok =
-        (header_field(head, VERSION_OFFSET) <= EXPORT_DB_VERSION ||
+        (version <= EXPORT_DB_VERSION ||
          FAIL_AS(error, ERROR_BAD_INPUT, "a later gpuwhy wrote this export")) &&
         (!(values[OPTION_RANK] || values[OPTION_STEP_RANGE]) ||
          FAIL_AS(error, ERROR_USAGE,

@@ -50,15 +50,6 @@ static struct next_command next_after(const struct trace *trace, const struct to
     return (struct next_command){"see what is worth fixing", "report", NULL, NULL};
 }
 
-static bool has_selection(const struct arguments *arguments)
-{
-    bool found = false;
-    for (enum option option = 0; option < OPTION_COUNT; option++) {
-        found |= (SELECTION_OPTIONS & OPTION_BIT(option)) && arguments->values[option];
-    }
-    return found;
-}
-
 struct ranks_top {
     struct command_context *context;
     struct job_top job;
@@ -118,7 +109,7 @@ static int run(const struct arguments *arguments, const char *const *words, size
     size_t limit;
     bool ok = command_begin(&context, arguments, words + 1, word_count - 1, error);
     context.takes_ranks = true;
-    bool needs_host = top_needs_host(&request) || has_selection(arguments);
+    bool needs_host = top_needs_host(&request) || first_given(arguments, SELECTION_OPTIONS);
     context.extras = needs_host ? top_extras(&request) : ONLY_GPU_WORK;
     ok = ok && command_limit(&context, USUAL_ROWS, &limit, error) &&
          command_load(&context, error) &&

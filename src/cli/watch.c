@@ -56,9 +56,7 @@ static bool read_options(const struct arguments *arguments, struct session *sess
     const char *webhook =
         values[OPTION_WEBHOOK] ? values[OPTION_WEBHOOK] : getenv("GPUWHY_WEBHOOK");
     bool is_once = values[OPTION_ONCE] != NULL;
-    session->output = values[OPTION_OUTPUT] && strcmp(values[OPTION_OUTPUT], "-") != 0
-                          ? values[OPTION_OUTPUT]
-                          : NULL;
+    session->output = output_file(arguments);
     size_t format = session->output && strstr(base_name(session->output), ".json");
     *settings = (struct watch_settings){
         .monitor = {.patience_ns = UNKNOWN, .steps = {0, INT64_MAX}, .is_once = is_once},

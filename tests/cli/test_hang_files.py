@@ -70,6 +70,13 @@ class Files(DumpTest):
             self.assertIn("would replace", self.refusal(command, whole, "-o", whole))
         self.assertEqual(whole.read_bytes(), content)
 
+    def test_an_option_that_dumps_have_no_use_for_is_named(self):
+        folder = self.save(stuck())
+        for command, option, value in (("stragglers", "--steps", "2:5"), ("report", "--rank", "1")):
+            answer = self.json(command, folder, option, value)
+            self.assert_blames(answer, [2], "never-arrived")
+            self.assertIn(f"{option} does not apply to dumps", " ".join(answer["warnings"]))
+
     def test_other_commands_point_to_stragglers(self):
         folder = self.save(stuck())
         info = self.json("info", folder / "trace_3")

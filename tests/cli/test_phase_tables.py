@@ -40,6 +40,12 @@ class PhaseTables(CommandTest):
         self.assertAlmostEqual(self.answer["slowdown"], 190 / 122.5, places=4)
         self.assertEqual(self.answer["culprits"][0]["lost_ns"], 10 * 90 * MS)
 
+    def test_a_selection_that_a_table_cannot_make_is_refused(self):
+        self.judge(rows(slow_second_rank))
+        for option, value in (("--since", "1s"), ("--until", "1s"), ("--device", "0")):
+            message = self.refusal("report", self.folder / "t.csv", option, value)
+            self.assertIn(f"{option} needs a timeline", message)
+
     def test_a_healthy_job(self):
         self.assertEqual(self.judge(rows(lambda *_: (0, 1, 30, 60))), ("none", []))
 

@@ -184,6 +184,7 @@ class Failures(ApiTest):
         self.assertRaisesRegex(FileNotFoundError, "gone.json", gpuwhy.open, "gone.json")
         self.assertEqual(self.code_of(gpuwhy.open, self.write("a.json", "{]")), "bad-input")
         self.assertEqual(self.code_of(gpuwhy.open), "usage")
+        self.assertEqual(self.code_of(gpuwhy.profile, on_trace_ready=print), "usage")
         self.assertEqual(self.code_of(gpuwhy.open, f"{self.path}\0.gz"), "usage")
         self.assertEqual(self.code_of(gpuwhy.open, self.path, steps=(2, 5)), "usage")
         self.assertEqual(self.code_of(profile.report, limt=3), "usage")

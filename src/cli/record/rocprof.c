@@ -70,13 +70,13 @@ static bool plan_period(const struct arguments *arguments, struct record_plan *p
 bool rocprof_plan(const char *rocprof, const struct arguments *arguments, struct record_plan *plan,
                   struct error *error)
 {
-    static const enum option unmatched[] = {OPTION_BUDGET, OPTION_STACKS, OPTION_MAX_SIZE,
-                                            OPTION_SHIP, OPTION_ENV};
-    for (size_t i = 0; i < COUNT_OF(unmatched); i++) {
-        if (arguments->values[unmatched[i]]) {
-            return FAIL(error, "--%s needs an NVIDIA GPU; here %s does the recording.",
-                        option_specs[unmatched[i]].name, rocprof);
-        }
+    const char *unmatched =
+        first_given(arguments, OPTION_BIT(OPTION_BUDGET) | OPTION_BIT(OPTION_STACKS) |
+                                   OPTION_BIT(OPTION_MAX_SIZE) | OPTION_BIT(OPTION_SHIP) |
+                                   OPTION_BIT(OPTION_ENV));
+    if (unmatched) {
+        return FAIL(error, "--%s needs an NVIDIA GPU; here %s does the recording.", unmatched,
+                    rocprof);
     }
     const char *detail = arguments->values[OPTION_DETAIL];
     // Its files tell of no run, so each run has a folder. It names hosts and processes by itself.

@@ -16,13 +16,11 @@ enum {
 
 bool check_shipping(const struct arguments *arguments, struct error *error)
 {
-    bool ships = arguments->values[OPTION_SHIP] != NULL;
-    for (enum option option = 0; !ships && option < OPTION_COUNT; option++) {
-        if (arguments->values[option] && (SHIPPING_OPTIONS & OPTION_BIT(option))) {
-            return FAIL(error, "--%s needs --ship.", option_specs[option].name);
-        }
+    const char *given = first_given(arguments, SHIPPING_OPTIONS);
+    if (!arguments->values[OPTION_SHIP]) {
+        return !given || FAIL(error, "--%s needs --ship.", given);
     }
-    return !ships || !arguments->values[OPTION_ENV] ||
+    return !arguments->values[OPTION_ENV] ||
            FAIL(error, "--env starts nothing; run `gpuwhy ship` on each host instead of --ship.");
 }
 

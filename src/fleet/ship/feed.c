@@ -36,12 +36,10 @@ void feed_free(struct feed *feed)
 }
 
 // The watcher hears that it is unrecorded, and raises that as an alarm.
-static void give_up(struct feed *feed, struct shipper_context *context,
-                    const struct error *error)
+static void give_up(struct feed *feed, struct shipper_context *context, const struct error *error)
 {
     if (!shortage_happened()) { // after that the shipper starts afresh
-        notice(context->tell, "%s. This recording is not shipped any further.",
-               error->message);
+        notice(context->tell, "%s. This recording is not shipped any further.", error->message);
     }
     feed->is_closed = feed->has_failed = true;
     follower_free(&feed->follower);
@@ -125,8 +123,8 @@ static struct rank_summary *busiest_summary(const struct job *job)
 }
 
 // `from` lies a step before `time`, since a step begins where the work of the one before ends.
-static bool summarise(struct feed *feed, struct shipper_context *context,
-                      struct piece piece, int64_t from, struct interval time, struct error *error)
+static bool summarise(struct feed *feed, struct shipper_context *context, struct piece piece,
+                      int64_t from, struct interval time, struct error *error)
 {
     const struct follower *follower = &feed->follower;
     struct trace trace;
@@ -144,16 +142,13 @@ static bool summarise(struct feed *feed, struct shipper_context *context,
         }
         struct interval unix_time = {time.start + follower->unix_offset,
                                      time.end + follower->unix_offset};
-        struct gpu_health health =
-            nvml_health(context->nvml, busiest_gpu(follower), unix_time);
-        ok = outbox_add(&context->outbox, feed->sender, piece, summary, &job.names,
-                        &health) ||
+        struct gpu_health health = nvml_health(context->nvml, busiest_gpu(follower), unix_time);
+        ok = outbox_add(&context->outbox, feed->sender, piece, summary, &job.names, &health) ||
              fail_no_memory(error);
     }
     if (job.ranks.count > 1 && !feed->has_warned) {
         feed->has_warned = true;
-        notice(context->tell,
-               "rank %" PRId64 " uses %zu GPUs, and only the busiest is shipped.",
+        notice(context->tell, "rank %" PRId64 " uses %zu GPUs, and only the busiest is shipped.",
                feed->sender->member.rank, job.ranks.count);
     }
     job_free(&job);
@@ -226,8 +221,8 @@ enum flush_mode {
 };
 
 // Sets *has_cut if a window was due.
-static bool cut(struct feed *feed, struct shipper_context *context,
-                enum flush_mode flush_mode, bool *has_cut, struct error *error)
+static bool cut(struct feed *feed, struct shipper_context *context, enum flush_mode flush_mode,
+                bool *has_cut, struct error *error)
 {
     struct follower *follower = &feed->follower;
     size_t first = steps_up_to(follower, feed->cut_step);
@@ -237,10 +232,10 @@ static bool cut(struct feed *feed, struct shipper_context *context,
         end--;
     }
     int64_t last = 0;
-    size_t count = end > first ? cut_window(follower->steps.items + first, end - first,
-                                            context->window_ns,
-                                            follower->held_bytes > PRESSING_BYTES, &last)
-                               : 0;
+    size_t count = end > first
+                       ? cut_window(follower->steps.items + first, end - first, context->window_ns,
+                                    follower->held_bytes > PRESSING_BYTES, &last)
+                       : 0;
     if (count == 0 && flush_mode != FLUSH_NONE && end > first) {
         count = end - first;
         last = follower->steps.items[end - 1].number;
@@ -287,8 +282,7 @@ static bool is_alive(const struct feed *feed, const struct shipper_context *cont
 }
 
 static enum member_state state_at_end(const struct feed *feed,
-                                      const struct shipper_context *context,
-                                      enum feed_mode mode)
+                                      const struct shipper_context *context, enum feed_mode mode)
 {
     struct segment_files files = survey_segments(&context->survey, feed->process);
     const struct follower *follower = &feed->follower;
@@ -304,13 +298,11 @@ static enum member_state state_at_end(const struct feed *feed,
 }
 
 // A job that marks no steps can only be shipped whole, as a profile is.
-static bool ship_unmarked(struct feed *feed, struct shipper_context *context,
-                          struct error *error)
+static bool ship_unmarked(struct feed *feed, struct shipper_context *context, struct error *error)
 {
     const struct follower *follower = &feed->follower;
     if (follower->has_lost_its_start) {
-        notice(context->tell,
-               "rank %" PRId64 " marked no steps, so only a hang could be found.",
+        notice(context->tell, "rank %" PRId64 " marked no steps, so only a hang could be found.",
                feed->sender->member.rank);
         return true;
     }
@@ -326,8 +318,7 @@ static bool change_state(struct feed *feed, struct shipper_context *context,
     bool has_changed = sender->member.state != state;
     sender->member.state = state;
     sender->host_ranks->has_news |= has_changed;
-    bool stands =
-        state == MEMBER_RUNNING ? is_quiet(feed, context) : state != MEMBER_UNRECORDED;
+    bool stands = state == MEMBER_RUNNING ? is_quiet(feed, context) : state != MEMBER_UNRECORDED;
     bool is_stale = state == MEMBER_RUNNING &&
                     steady_now() - feed->stood_at > context->outbox.period_ns / 2 &&
                     host_ranks_is_due(&context->outbox, sender->host_ranks);
@@ -336,8 +327,7 @@ static bool change_state(struct feed *feed, struct shipper_context *context,
         text_cut(&sender->rank_state, 0);
     }
     if (has_changed && state == MEMBER_STOPPED && feed->follower.is_torn) {
-        notice(context->tell,
-               "the recording of rank %" PRId64 " is cut off or damaged at its end.",
+        notice(context->tell, "the recording of rank %" PRId64 " is cut off or damaged at its end.",
                sender->member.rank);
     }
     bool is_unmarked = has_changed && !member_is_live(&sender->member) && feed->cut_step == 0;
@@ -364,15 +354,14 @@ static bool has_sender_of_rank(const struct outbox *outbox, int64_t rank)
     return false;
 }
 
-static bool reach_end(struct feed *feed, struct shipper_context *context,
-                      enum feed_mode mode, bool *has_cut, struct error *error)
+static bool reach_end(struct feed *feed, struct shipper_context *context, enum feed_mode mode,
+                      bool *has_cut, struct error *error)
 {
     struct follower *follower = &feed->follower;
     enum member_state state = state_at_end(feed, context, mode);
     bool is_over = state == MEMBER_ENDED || state == MEMBER_STOPPED;
     if (!feed->sender && is_over && mode != FEED_FOLLOW && follower->has_gpu_events &&
-        !has_sender_of_rank(&context->outbox, follower->rank) &&
-        !enrol(feed, context, error)) {
+        !has_sender_of_rank(&context->outbox, follower->rank) && !enrol(feed, context, error)) {
         return false;
     }
     if (!feed->sender) {

@@ -90,13 +90,12 @@ bool keep_steps(const struct feed *feed, const struct shipper_context *context,
     struct arena arena = {0};
     struct text bytes = {0};
     struct follower follower = follower_new(segment_before(feed, request.first_step));
-    const char *path =
-        request_path(&arena, context->folder, feed->sender->member.rank, request);
+    const char *path = request_path(&arena, context->folder, feed->sender->member.rank, request);
     const char *folder = arena_format(&arena, "%s/" KEPT_FOLDER, context->folder);
     int64_t from = INT64_MAX;
     bool ok = access(path, F_OK) == 0 ||
-              read_steps(&follower, survey_segments(&context->survey, feed->process),
-                         request, &from, error);
+              read_steps(&follower, survey_segments(&context->survey, feed->process), request,
+                         &from, error);
     if (ok && from != INT64_MAX) {
         follower_excerpt(&follower, feed->process, from, &bytes);
         mkdir(folder, 0777);

@@ -193,8 +193,7 @@ bool ship_profiles(struct shipper_context *context, int64_t settling_ns, int64_t
     string_list paths = {0};
     int64_t now = steady_now();
     bool ok = true;
-    for (size_t i = context->survey.segment_count;
-         ok && i < context->survey.files.count; i++) {
+    for (size_t i = context->survey.segment_count; ok && i < context->survey.files.count; i++) {
         struct found_file *file = &context->survey.files.items[i];
         if (!file->is_taken && now - file->unchanged_since >= settling_ns) {
             file->is_taken = true;

@@ -144,8 +144,8 @@ static void leave_other_hosts(struct shipper *shipper)
     gethostname(host, LONGEST_HOST);
     for (size_t i = 0; i < shipper->feeds.count; i++) {
         struct feed *feed = &shipper->feeds.items[i];
-        shipper->has_own_recording |= feed_identify(feed, &shipper->context) &&
-                                      strcmp(feed->follower.host, host) == 0;
+        shipper->has_own_recording |=
+            feed_identify(feed, &shipper->context) && strcmp(feed->follower.host, host) == 0;
     }
     bool skips_others = shipper->has_own_recording && !shipper->settings.is_once;
     for (size_t i = 0; skips_others && i < shipper->feeds.count; i++) {
@@ -210,8 +210,7 @@ static bool scan_folder(struct shipper *shipper, int64_t settling_ns, struct err
         resume(shipper);
     }
     shipper->has_begun = true;
-    return settings->run ||
-           ship_profiles(&shipper->context, settling_ns, &shipper->failures) ||
+    return settings->run || ship_profiles(&shipper->context, settling_ns, &shipper->failures) ||
            fail_no_memory(error);
 }
 
@@ -345,8 +344,7 @@ bool shipper_finish(struct shipper *shipper, enum feed_mode mode, struct error *
             has_more = advance_all(shipper, pass == 0 ? FEED_FOLLOW : mode);
             bool is_last = pass == 1 && !has_more;
             bool is_full = shipper->context.outbox.waiting_bytes > MAX_WAITING_BYTES / 8;
-            ok =
-                !(is_last || is_full) || outbox_send(&shipper->context.outbox, true, error);
+            ok = !(is_last || is_full) || outbox_send(&shipper->context.outbox, true, error);
         }
     }
     for (size_t i = 0; i < shipper->feeds.count; i++) {

@@ -22,7 +22,7 @@ struct clickhouse_store {
     int64_t keep_days;
     int64_t last_written;
     int64_t clock_lag_ns; // of this host behind the server
-    bool knows_server; // its clock, and the next two
+    bool knows_server;    // its clock, and the next two
     bool has_async_inserts;
     bool is_async_chosen; // either way, by the address or the user's profile
     bool has_schema;
@@ -64,7 +64,8 @@ static bool create_schema(struct clickhouse_link *link, struct error *error)
     return ok;
 }
 
-static bool ask(struct clickhouse_store *store, struct text *sql, const char *settings, struct error *error)
+static bool ask(struct clickhouse_store *store, struct text *sql, const char *settings,
+                struct error *error)
 {
     struct error ignored;
     if (!store->has_schema && !create_schema(&store->link, error)) {

@@ -127,16 +127,18 @@ static bool fail_with_answer(const struct clickhouse_link *link, long status, st
                : FAIL(error, "it answers with status %ld; is this ClickHouse's HTTP port?", status);
 }
 
-bool link_ask(struct clickhouse_link *link, struct text *statement, const char *settings, struct error *error)
+bool link_ask(struct clickhouse_link *link, struct text *statement, const char *settings,
+              struct error *error)
 {
     long status = 0;
     struct text url = {0};
     text_add_format(&url, "%s%s", link->url, settings);
-    struct http_request request = {text_string(&url), "application/octet-stream", bytes_of(statement),
-                                   PATIENCE_S, LARGEST_ANSWER};
+    struct http_request request = {text_string(&url), "application/octet-stream",
+                                   bytes_of(statement), PATIENCE_S, LARGEST_ANSWER};
     text_free(&link->answer);
-    bool ok = statement->failed || url.failed ? fail_no_memory(error)
-                                : http_post(link->client, &request, &status, &link->answer, error);
+    bool ok = statement->failed || url.failed
+                  ? fail_no_memory(error)
+                  : http_post(link->client, &request, &status, &link->answer, error);
     link->was_refused = ok && status != 200;
     ok = ok && (status == 200 || fail_with_answer(link, status, error));
     text_free(statement);

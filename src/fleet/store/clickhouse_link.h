@@ -21,4 +21,5 @@ void link_close(struct clickhouse_link *link);
 
 // Sends a statement, with any rows after it, and frees it. `settings` has "&NAME=VALUE" for each of
 // its own. The result is in `answer`.
-bool link_ask(struct clickhouse_link *link, struct text *statement, const char *settings, struct error *error);
+bool link_ask(struct clickhouse_link *link, struct text *statement, const char *settings,
+              struct error *error);

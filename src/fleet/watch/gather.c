@@ -5,6 +5,11 @@
 #include "base/pipeline.h"
 #include "fleet/summary_codec.h"
 
+enum {
+    MAX_NAMES = 100000,
+    SPARE_LISTS = 256,
+};
+
 struct placed_entry {
     struct window_entry entry;
     const char *place;
@@ -71,8 +76,8 @@ static void take_names(void *context, struct slice message, const char *place)
 
 // Gives the entry its list, unless the store lacks it. `lacking` holds those already looked for.
 static bool find_names(struct gathering *gathering, struct store *store, struct message_query query,
-                       struct problems problems, struct intern_table *lacking, struct placed_entry *placed,
-                       struct error *error)
+                       struct problems problems, struct intern_table *lacking,
+                       struct placed_entry *placed, struct error *error)
 {
     uint32_t id = intern_find(&gathering->list_keys, &query.key, sizeof query.key);
     if (id < gathering->lists.count) {
@@ -173,4 +178,28 @@ bool gather(struct gathering *gathering, struct store *store, const char *job,
     free(download.entries.items);
     arena_free(&download.bytes);
     return ok;
+}
+
+void gathering_release(struct gathering *gathering, size_t ranks)
+{
+    while (gathering->job.ranks.count > 0) {
+        summary_free(&gathering->job.ranks.items[--gathering->job.ranks.count]);
+    }
+    gathering->healths.count = 0;
+    if (intern_count(&gathering->job.names) > MAX_NAMES + ranks ||
+        gathering->lists.count > SPARE_LISTS + ranks) {
+        gathering_free(gathering);
+    }
+}
+
+void gathering_free(struct gathering *gathering)
+{
+    job_free(&gathering->job);
+    free(gathering->healths.items);
+    intern_free(&gathering->list_keys);
+    for (size_t i = 0; i < gathering->lists.count; i++) {
+        free(gathering->lists.items[i].items);
+    }
+    free(gathering->lists.items);
+    *gathering = (struct gathering){0};
 }
