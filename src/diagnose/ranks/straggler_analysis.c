@@ -91,7 +91,7 @@ static struct finding *add_loss(struct straggler_analysis *stragglers, enum stra
 
     struct judgement *judgement = stragglers->comparison.judgement;
     int order = compare_i64(stragglers->largest_gain_ns, finding->saves_ns);
-    order = order ? order : strcmp(finding->id, straggling_id(judgement->cause));
+    order = order ? order : strcmp(straggling_id(cause), straggling_id(judgement->cause));
     if (judgement->cause == STRAGGLING_NONE || order < 0) {
         judgement->cause = cause;
         stragglers->largest_gain_ns = finding->saves_ns;
