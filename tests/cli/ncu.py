@@ -306,6 +306,13 @@ def text_page(*launches):
     return page
 
 
+MARKDOWN_PAGE = """| Metric Name | Metric Unit | Metric Value |
+|:---|---|--:|
+| Compute (SM) Throughput | % | 7.5 |
+| DRAM Throughput | % | **91.25** |
+| Duration | ms | 1.5 |
+"""
+
 FORMS = {
     "ncu-report": report,
     "ncu-csv-raw": raw_csv,

@@ -268,9 +268,8 @@ class DamageTest(CommandTest):
             self.assertIn("--print-summary", self.refusal("kernel", self.write("a", page)))
 
     def test_a_page_in_markdown(self):
-        heading = "| Metric Name | Metric Unit | Metric Value |\n|:---|---|--:|\n"
-        loads = "| Compute (SM) Throughput | % | 7.5 |\n| DRAM Throughput | % | **91.25** |\n"
-        table = heading + loads + "| Duration | ms | 1.5 |\n"
+        table = ncu.MARKDOWN_PAGE
+        heading = table[: table.index("| Compute")]
         more = "\nTimes:\n\n| Duration | 9 |\n\n" + heading + "| Waves Per SM | - | 12 |"
         (result,) = self.json("kernel", self.write("a", table + more))["launches"]
         figures = [result["metrics"][key] for key in ("dram_throughput_pct", "waves")]

@@ -1,12 +1,10 @@
 """Nothing that looks like a device's work vanishes unnamed."""
 
 import json
-import sqlite3
-import struct
-from contextlib import closing
 
 from harness import CommandTest
 from job import MS, Job, training_job
+from nvprof import save_nvprof
 
 KIND = "CUPTI_ACTIVITY_KIND_"
 
@@ -87,50 +85,7 @@ class Tables(CommandTest):
 
 class Nvprof(CommandTest):
     def save(self, job):
-        strings = {"": 0}
-        thread = struct.pack("<III", 100, 1, 0)
-        ids = {"cudaLaunchKernel": 211, "cudaMemcpy": 31}
-
-        def string(text):
-            return strings.setdefault(text, len(strings))
-
-        gpu = "start end deviceId streamId correlationId"
-        tables = {
-            f"CONCURRENT_KERNEL {gpu} name gridX gridY gridZ": [
-                (op.start, op.end, 0, 7, op.correlation, string(op.name), op.blocks, 1, 1)
-                for op in job.ops
-                if op.size is None
-            ],
-            f"MEMCPY {gpu} bytes copyKind srcKind dstKind": [
-                (op.start, op.end, 0, 7, op.correlation, op.size, 1, 1, 3)
-                for op in job.ops
-                if op.size
-            ],
-            "RUNTIME start end cbid processId threadId correlationId": [
-                (s.start, s.end, ids.get(s.name, 9999), 100, 1, s.correlation) for s in job.calls
-            ],
-            "MARKER flags timestamp id objectKind objectId name": [
-                row
-                for number, s in enumerate(job.ranges)
-                for row in (
-                    (4, s.end, number, 2, thread, 0),
-                    (2, s.start, number, 2, thread, string(s.name)),
-                )
-            ],
-            "DEVICE id name numMultiprocessors computeCapabilityMajor": [
-                (0, string(job.gpu_name), job.sm_count, job.capability)
-            ],
-        }
-        with closing(sqlite3.connect(self.folder / "job.nvvp")) as database:
-            database.execute("create table StringTable (value, _id_ integer primary key)")
-            database.executemany("insert into StringTable values (?, ?)", strings.items())
-            for header, rows in tables.items():
-                table, *columns = header.split()
-                database.execute(f"create table {KIND}{table} ([{'], ['.join(columns)}])")
-                marks = ",".join("?" * len(columns))
-                database.executemany(f"insert into {KIND}{table} values ({marks})", rows)
-            database.commit()
-        return self.folder / "job.nvvp"
+        return save_nvprof(self.folder / "job.nvvp", job)
 
     def test_it_reads_as_nsight_systems_would_have_it(self):
         job = training_job(load=5 * MS)

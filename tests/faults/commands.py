@@ -10,9 +10,16 @@ STREAMS = ("perfetto", "chrome", "stats", "folded")
 
 TIMELINES = (
     "faster cut native packed-native nsys packed-nsys jax rocprof rocprof-json "
-    "rocprof-db rocpd rocpd-4 rocprofv3-json xplane nvprof tar zip chrome"
+    "rocprof-db rocpd rocpd-4 rocprofv3-json xplane nvprof tar zip chrome "
+    "nvprof-db nsys-waits native-waits torch-waits stats-traces rocprof-stats wasteful"
 ).split()
-COUNTERS = "ncu-csv-raw ncu-csv-details ncu-csv-gui ncu-text rocprofv3-pmc rocpd".split()
+COUNTERS = (
+    "ncu-csv-raw ncu-csv-details ncu-csv-gui ncu-text ncu-markdown ncu-repz rocprofv3-pmc rocpd"
+).split()
+FIXES = (
+    "no-sync,keep-on-gpu,pin-memory,overlap-copies,memory-pool,overlap-communication,tf32,"
+    "less-recomputation,product-shapes,layout,fused-optimizer,fusion,cuda-graphs"
+)
 SUBJECTS = "kernels apis copies ranges steps ops memory collectives gaps path phases".split()
 
 # @NAME is an input, and MARK a hostile word. A command runs once in each of its formats.
@@ -26,6 +33,10 @@ ANSWERS = {
     "top ops @server": ("text",),
     "whatif @server --fix no-sync": ("text",),
     "whatif @torch --fix loader,prefetch,bf16,fusion --scale ProfilerStep=2": PAGES,
+    f"whatif @wasteful --fix {FIXES} --gpu H100": ("text",),
+    **{f"{command} @steps-only": ("text",) for command in ("report", "top steps")},
+    "top memory @nsys-waits": ("text",),
+    "top ops @wasteful": ("text",),
     "whatif @ranks --scale gemm=0.5": ("text",),
     "report @many-gpus": ("text",),
     "report @merged": ("text",),
@@ -40,7 +51,7 @@ ANSWERS = {
     **{f"top {name} @torch --by line": ("text",) for name in ("kernels", "ops", "gaps", "memory")},
     "report @snapshot": PAGES,
     "top memory @snapshot --by line": ("text",),
-    "diff @snapshot @snapshot": ("text",),
+    "diff @snapshot @snapshot": PAGES,
     "kernel @ncu-report": PAGES,
     "kernel @lines": PAGES,
     "kernel @amd": PAGES,
@@ -54,7 +65,9 @@ ANSWERS = {
     "diff @torch @faster": PAGES,
     "diff @faster @torch --gate 3": ("json",),
     "diff @ncu-report @tuned": PAGES,
-    "diff @ncu-report @tuned @ncu-text": ("text",),
+    "diff @ncu-report @tuned @ncu-text": PAGES,
+    "diff @nsys-waits @torch-waits": ("text",),
+    "diff @recording @recording": ("text",),
     "diff @ncu-report": ("json",),
     "diff @stats @torch": PAGES,
     "diff @ranks @slow-kernel": ("text",),
@@ -63,6 +76,7 @@ ANSWERS = {
     "stragglers @slow-kernel --method argus": PAGES,
     "evidence @bundle --run-id MARK": ("json",),
     "evidence --verify @manifest @dumps": TABLES,
+    "evidence --verify @manifest @bundle": ("text",),
     "sql @torch 'select name, range, duration_ns from kernels order by start_ns'": PAGES,
     "sql @ranks 'select distinct name from kernels'": ("csv",),
     "sql @export 'select * from findings, devices'": ("text",),
@@ -73,7 +87,10 @@ OTHERS = (
     "--help",
     "top --help",
     "help man",
-    "help bash",
+    *(f"help {shell}" for shell in ("bash", "zsh", "fish")),
+    "doctor",
+    "doctor --json",
+    "export @ncu-report --to stats",
     "record --env -o out/run",  # a shell must get the path exactly, so it is not spelt out
 )
 # These write below out/, where `old` is a file already.

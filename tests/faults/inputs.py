@@ -11,6 +11,7 @@ import dumps
 import ncu
 import ncu_source
 import rocprof
+import simulated
 import snapshots
 import test_archives
 import test_folders
@@ -19,10 +20,12 @@ import test_nsys_stats
 import test_nvprof_summary
 import test_phase_tables
 import test_rocprof_counters
+import waits
 import xplane
 from harness import PROGRAM, ROOT
 from job import MS, Job
 from nsys_rep import Report
+from nvprof import save_nvprof
 from server_job import Server, detailed_step_name
 from torch_job import TorchJob, tensor
 
@@ -73,6 +76,22 @@ def torch_job(load):
     return job.kineto_text()
 
 
+def wasteful_job():
+    """It has no steps, and most findings about busy time."""
+    job = TorchJob()
+    heads, square = tensor(2, 8, 128, 64), tensor(509, 509)
+    for number in range(12):
+        job.run("aten::mm", square, square, kernel="ampere_sgemm_128x64_nn", length=number * MS + 1)
+        for name in ("add", "mul", "rsqrt"):
+            kernel = f"void at::native::elementwise_kernel<4, at::native::{name}_kernel>()"
+            job.run(f"aten::{name}", square, square, kernel=kernel)
+        copying(job).synchronise()
+        job.call("cudaMalloc", 2 * MS)
+    job.run("aten::_scaled_dot_product_flash_attention", heads, heads, heads, 0.0, True)
+    job.launch("_ZN2at6native13reduce_kernelILi512ENS0_8ReduceOpIDF16bNS0_7MeanOpsIf", MS)
+    return job.kineto_text()
+
+
 def launches(duration):
     slow = ncu.launch(f"{MARK}gemm", duration=duration, sectors=80_000_000, load_bytes=8)
     tuned = ncu.launch()
@@ -93,6 +112,9 @@ def files():
     yield "torch", torch_job(10 * MS)
     yield "faster", gzip.compress(torch_job(MS).encode())
     yield "cut", zstd(torch_job(MS)[:-3000].encode())
+    yield "wasteful", wasteful_job()
+    yield "torch-waits", waits.pytorch_trace()
+    yield "native-waits", waits.native_report().content()
     yield "native", Report(copying(slow_job(Job()))).content()
     yield "packed-native", gzip.compress(Report(plain).content())
     yield "jax", test_jax.text_of(test_jax.events_of(plain))
@@ -104,6 +126,12 @@ def files():
     yield "tar", gzip.compress(test_archives.tar_of([*members, (MARK + "link", "/")]))
     yield "zip", test_archives.zip_of(members)
     yield "stats", test_nsys_stats.CAPTURED.replace("relu", MARK).encode("utf-16")
+    yield (
+        "rocprof-stats",
+        f"Name,Calls,TotalDurationNs,AverageNs,Percentage\n{MARK},2,10,5,100\n",
+    )
+    yield "ncu-markdown", ncu.MARKDOWN_PAGE
+    yield "ncu-repz", zstd(ncu.report(*launches(3e6)))
     yield "rocprof-json", rocprof.legacy_json(plain)
     yield "pmc", test_rocprof_counters.COLLECTION.replace("relu", MARK).replace("L2Cache", MARK)
     yield "phases", phases.replace("forward", f"{MARK}forward")
@@ -176,6 +204,14 @@ def recorded_job(folder):
     return job
 
 
+def steps_only():
+    job = simulated.Job()
+    job.trace(False)
+    for _ in range(4):
+        job.step()
+    return job.end()
+
+
 def write_inputs(folder):
     """Returns the path of each, by a plain name."""
     paths = {}
@@ -191,8 +227,14 @@ def write_inputs(folder):
     plain = slow_job(Job())
     copying(slow_job(Job())).save_nsys(place("nsys"))
     place("packed-nsys").write_bytes(gzip.compress(paths["nsys"].read_bytes()))
+    waits.save_export(place("nsys-waits"), *waits.ALLOCATIONS)
+    save_nvprof(place("nvprof-db"), copying(slow_job(Job())))
+    place("stats-traces").mkdir()
+    for name, content in test_nsys_stats.traces(many_gpus()).items():
+        (paths["stats-traces"] / f"run_{name}.csv").write_text(content)
     plain.save_rocprof(place("rocprof"))
     rocprof.save_rocpd(place("rocpd"), plain, counters=[(MARK, 1)])
+    rocprof.save_rocpd(paths["rocpd"], plain, counters=[("SQ_WAVES", 1)], suffix="_b2")
     rocprof.save_rocpd(place("rocpd-4"), plain, schema=4)
     rocprof.save_tables(place("rocprof-db"), rocprof.legacy_tables(plain))
     write_ranks(place("ranks"), fault="host-stall")
@@ -211,6 +253,7 @@ def write_inputs(folder):
     write_dumps(place("dumps"))
     paths["dump"] = paths["dumps"] / f"{MARK}_rank_0"
     recorded_job(place("recording")).run(10, slow={1: 1.5}).end()
+    place("steps-only").write_bytes(steps_only())
     recorded_job(place("hung")).run(3).hang(1)
     for name in ("recording", "hung"):
         make("ship", paths[name], "--to", place("store"), "--once", "--job", name, "--window=2s")

@@ -39,7 +39,9 @@ static const char *const timeline_lines[] = {
     "top phases @",
     "whatif @ --fix no-sync,pin-memory,memory-pool,fusion,cuda-graphs,loader --json",
     "whatif @ --fix keep-on-gpu,prefetch,overlap-copies,bf16 --scale *=3",
+    "whatif @ --fix tf32,layout,product-shapes,fused-optimizer,less-recomputation --gpu H100",
     "top apis @ --by thread",
+    "top kernels @ --by line",
     "top ranges @",
     "top steps @",
     "top ops @ --by shape",
@@ -132,7 +134,12 @@ static bool run_on(const char *line, const char *path)
     }
     struct arguments arguments;
     struct error error = {0};
-    REQUIRE(arguments_parse((const char *const *)words + 1, (size_t)count - 1, &arguments, &error));
+    if (!arguments_parse((const char *const *)words + 1, (size_t)count - 1, &arguments, &error)) {
+        REQUIRE(error.message[0] && !is_out_of_memory(&error));
+        free(arguments.words.items);
+        free(copy);
+        return false;
+    }
     arguments.client = terminal_client();
     size_t index = 0;
     while (strcmp(commands[index]->name, arguments.words.items[0]) != 0) {

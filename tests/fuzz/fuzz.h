@@ -54,5 +54,5 @@ void drive_trace(const struct trace *trace);
 // The targets, likewise.
 typedef bool target_function(struct slice input, uint64_t choice);
 target_function fuzz_json, fuzz_text, fuzz_file, fuzz_pickle; // files.c
-target_function fuzz_protobuf, fuzz_names;
+target_function fuzz_protobuf, fuzz_names, fuzz_options;
 target_function fuzz_nsys_rep, fuzz_ncu_rep, fuzz_recording, fuzz_summaries;

@@ -33,6 +33,7 @@ static const struct target {
     {"recording", fuzz_recording, mutate_message},
     {"summaries", fuzz_summaries, mutate_message},
     {"names", fuzz_names, mutate_text},
+    {"options", fuzz_options, mutate_text},
 };
 
 static const struct target *target;

@@ -16,6 +16,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(TESTS / "cli"), str(TESTS / "recorder")]
 
+import amd  # noqa: E402
 import dumps  # noqa: E402
 import ncu  # noqa: E402
 import ncu_source  # noqa: E402
@@ -25,6 +26,7 @@ import rocprof  # noqa: E402
 import simulated  # noqa: E402
 import snapshots  # noqa: E402
 import test_archives  # noqa: E402
+import test_folders  # noqa: E402
 import test_hung_jobs as hung  # noqa: E402
 import test_jax  # noqa: E402
 import test_nsys_stats as stats  # noqa: E402
@@ -32,8 +34,11 @@ import test_nvprof_summary as nvprof  # noqa: E402
 import test_phase_tables as phases  # noqa: E402
 import test_rocprof_counters as amd_counters  # noqa: E402
 import torch_job  # noqa: E402
+import waits  # noqa: E402
 import xplane  # noqa: E402
 from job import MS, PID, US, Job  # noqa: E402
+from nvprof import save_nvprof  # noqa: E402
+from server_job import Server, detailed_step_name  # noqa: E402
 
 import recording  # noqa: E402
 
@@ -48,6 +53,8 @@ KERNEL_NAMES = (
     "_ZN2at6native18elementwise_kernelILi128EZNS0_3addERKfEUliE_EEviT0_",
     "_ZN2at6native13reduce_kernelILi512ENS0_8ReduceOpIDF16bNS0_7MeanOpsIf",
     "triton_poi_fused_add_relu_0",
+    "void cutlass::Kernel<cutlass::gemm::kernel::Gemm<cutlass::gemm::threadblock::MmaPipelined<"
+    "cutlass::gemm::GemmShape<128, 64, 8>, float, cutlass::gemm::warp::MmaSimt<float>>>>(Params)",
     "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)",
 )
 
@@ -66,6 +73,7 @@ VOCABULARIES = {
     "recording": "import/recording index",
     "summaries": "",
     "names": "model/names",
+    "options": "api",
 }
 
 
@@ -107,6 +115,35 @@ def operator_job():
     return job
 
 
+def collective_job():
+    job = torch_job.TorchJob()
+    job.launch("ncclDevKernel_AllReduce_Sum_f32_RING_LL", MS)
+    trace = json.loads(job.kineto_text())
+    for event in trace["traceEvents"]:
+        if event.get("cat") == "kernel":
+            event["args"] |= {"Collective name": "allreduce", "In msg nelems": 64, "dtype": "Float"}
+            event["args"] |= {"Out msg nelems": 64, "Group size": 2, "Process Group Name": "0"}
+    return json.dumps(trace)
+
+
+def server_files():
+    job = Server(layers=1)
+    job.prefill(64, 2 * MS)
+    with job.range(detailed_step_name(8, 100)):
+        job.replay(8, MS)
+    jobs = {"trace.json": job, "capture.json": Server(layers=1).capture(8)}
+    return {name: job.kineto_text(**test_folders.stating(0)) for name, job in jobs.items()}
+
+
+def captures():
+    jobs = (test_folders.rank_job(0, start=n * 1000 * MS, first_step=n, steps=1) for n in (1, 5))
+    return {f"{n}.json": job.kineto_text(**test_folders.stating(0)) for n, job in enumerate(jobs)}
+
+
+def zstd(content):
+    return subprocess.run(["zstd", "-c"], input=content, capture_output=True, check=True).stdout
+
+
 def one_event_a_line(text):
     return json.dumps(json.loads(text), separators=(",", ":")).replace("},{", "},\n{")
 
@@ -142,6 +179,7 @@ def json_seeds(scratch, program):
     (scratch / "a.txt").write_text(counters)
     manifest = output_of("evidence", ".", "--json", "--run-id", "run")
     (scratch / "trace.json").write_text(kineto)
+    (scratch / "operators.json").write_text(operator_job().kineto_text())
     frames = [
         {"args": {"filename": "/lib/python3.9/a.py", "line": 7}, "name": name, "ph": phase}
         | {"pid": 50, "tid": 1, "ts": time}
@@ -150,6 +188,13 @@ def json_seeds(scratch, program):
     return {
         "kineto": kineto,
         "kineto-gzip": gzip.compress(small_job(1).kineto_text().encode(), mtime=0),
+        "kineto-zstd": zstd(small_job(1).kineto_text().encode()),
+        "kineto-waits": one_event_a_line(waits.pytorch_trace()),
+        "kineto-collective": one_event_a_line(collective_job()),
+        "kineto-mtia": kineto.replace('"kernel"', '"mtia_ccp_events"'),
+        "kineto-merged": one_event_a_line(test_folders.merged_text("[TP{}] {}"))[:30_000],
+        "kineto-captures": bundle(captures()),
+        "kineto-server": bundle(server_files()),
         "kineto-ranks": bundle({f"rank{rank}.json": of_rank(rank) for rank in range(3)}),
         "operators": one_event_a_line(operator_job().kineto_text()),
         "jax": one_event_a_line(test_jax.text_of(test_jax.events_of(small_job(2)))),
@@ -157,6 +202,7 @@ def json_seeds(scratch, program):
         "rocprofv3": one_event_a_line(json.dumps(rocprof.results_json(small_job(2)))),
         "rocprofv3-counters": json.dumps(rocprof.results_json(small_job(1), [("FETCH_SIZE", 7)])),
         "export": output_of("export", "trace.json", "--to", "chrome"),
+        "export-operators": output_of("export", "operators.json", "--to", "chrome"),
         "export-1": (TESTS / "cli/version-1/export.json").read_bytes(),
         "manifest": bundle({"manifest.json": manifest, "a.txt": counters}),
         "py-spy": one_event_a_line(json.dumps(frames)),
@@ -175,18 +221,26 @@ def launches():
     return slow, few
 
 
+def files_in(folder):
+    return {path.name: path.read_text() for path in sorted(folder.iterdir())}
+
+
 def text_seeds(scratch, _program):
-    folder = small_job(has_copies=False).save_rocprof(scratch / "rocprof")
-    tables = {path.name: path.read_text() for path in sorted(folder.iterdir())}
+    tables = files_in(small_job(has_copies=False).save_rocprof(scratch / "rocprof"))
     tables[f"{PID}_memory_copy_trace.csv"] = (
         "Kind,Direction,Source_Agent_Id,Destination_Agent_Id,Correlation_Id,Start_Timestamp,"
         "End_Timestamp\nMEMORY_COPY,MEMORY_COPY_HOST_TO_DEVICE,1,0,1,1000000100,1000000200\n"
     )
     old_rows = rocprof.legacy_kernels(small_job(1, has_copies=False), FETCH_SIZE=7)
+    amd.save(scratch / "pmc", ("scale", amd.counters()))
+    amd.save_workload(scratch / "workload", amd.counters(), dispatches=1)
     slow, few = launches()
     rows = phases.rows(phases.slow_second_rank, ranks=3, steps=5)
     return {
         "rocprof": bundle(tables),
+        "rocprof-pmc": bundle(files_in(scratch / "pmc")),
+        "rocprof-compute": bundle(files_in(scratch / "workload")),
+        "ncu-markdown": ncu.MARKDOWN_PAGE,
         "rocprof-counters": amd_counters.COLLECTION,
         "rocprof-stats": "Name,Calls,TotalDurationNs,AverageNs,Percentage,MinNs,MaxNs,StdDev\n"
         '"gemm<a, b>",2,10,5,100,4,6,1\n',
@@ -214,18 +268,13 @@ def sqlite_seeds(scratch, _program):
     job = small_job(start=1 << 56)
     job.launch("k" * 1200, MS)
     small_pages = ("pragma page_size = 512", "vacuum")
-    usage = "CUDA_GPU_MEMORY_USAGE_EVENTS"
-    allocations = (
-        f"create table {usage} (globalPid, start, deviceId, address, bytes, memKind, "
-        "memoryOperationType, correlationId)",
-        f"insert into {usage} select globalPid, start, 0, 1, start, 2, rowid % 2, correlationId "
-        "from CUPTI_ACTIVITY_KIND_MEMCPY",
-    )
     default = "alter table CUPTI_ACTIVITY_KIND_KERNEL add column blockX default 64"
     legacy = rocprof.legacy_tables(job) | {"A": rocprof.legacy_kernels(job, FETCH_SIZE=7)}
     paths = [
-        job.save_nsys(scratch / "nsys", *allocations, *small_pages),
+        job.save_nsys(scratch / "nsys", *waits.ALLOCATIONS, *small_pages),
         job.save_nsys(scratch / "nsys-through-library", default, *small_pages),
+        waits.save_export(scratch / "nsys-waits", *small_pages),
+        save_nvprof(scratch / "nvprof", job, *small_pages),
         rocprof.save_rocpd(scratch / "rocpd", job, *small_pages, counters=[("FETCH_SIZE", 7)]),
         rocprof.save_rocpd(scratch / "rocpd-4", job, *small_pages, schema=4),
         rocprof.save_tables(scratch / "rocprof-1", legacy, small_pages),
@@ -251,6 +300,7 @@ def nsys_rep_seeds(_scratch, _program):
     instants = [{1: 1000}, {1: nsys_rep.EPOCH, 2: 5}]
     clocks = {2: {1: [{3: {1: pair}} for pair in instants]}}
     seeds = {"plan": plans.of_native_report(report), "file": report.content()}
+    seeds["plan-waits"] = plans.of_native_report(waits.native_report())
     report.session = {}
     return seeds | {"plan-with-clocks": plans.of_native_report(report, clocks)}
 
@@ -281,7 +331,12 @@ def archive_seeds(_scratch, _program):
     text = small_job(1).kineto_text().encode()
     files = [("é/t.json", text), ("notes.gz", gzip.compress(b"notes", mtime=0))]
     plain = test_archives.tar_of([*files, ("link", "/nowhere")])
-    return {"tar": plain, "tgz": gzip.compress(plain, mtime=0), "zip": test_archives.zip_of(files)}
+    return {
+        "tar": plain,
+        "tgz": gzip.compress(plain, mtime=0),
+        "zip": test_archives.zip_of(files),
+        "ncu-repz": zstd(ncu.report(launches()[1])),
+    }
 
 
 def protobuf_seeds(_scratch, _program):
@@ -346,6 +401,14 @@ def names_seeds(_scratch, _program):
     }
 
 
+def options_seeds(_scratch, _program):
+    """A digit that picks one of the options in options.c, its value, and the files."""
+    values = "2:3 1.5ms forward *gemm? total gemm=0.5 loader,fusion H100 2.5".split()
+    trace = small_job().kineto_text().replace("Made-up GPU", "NVIDIA A100-SXM4-80GB")
+    seeds = {str(n): f"{n}{value}\n@@profile\n{trace}" for n, value in enumerate(values)}
+    return seeds | {"9": f"9memory,tail\n@@profile\n{ncu.text_page(launches()[1])}"}
+
+
 MAKERS = {
     "json": json_seeds,
     "text": text_seeds,
@@ -359,6 +422,7 @@ MAKERS = {
     "recording": recording_seeds,
     "summaries": summaries_seeds,
     "names": names_seeds,
+    "options": options_seeds,
 }
 
 
