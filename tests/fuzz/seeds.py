@@ -404,7 +404,9 @@ def names_seeds(_scratch, _program):
 def options_seeds(_scratch, _program):
     """A digit that picks one of the options in options.c, its value, and the files."""
     values = "2:3 1.5ms forward *gemm? total gemm=0.5 loader,fusion H100 2.5".split()
-    trace = small_job().kineto_text().replace("Made-up GPU", "NVIDIA A100-SXM4-80GB")
+    job = small_job()
+    job.gpu_name, job.sm_count = "NVIDIA A100-SXM4-80GB", 108
+    trace = job.kineto_text()
     seeds = {str(n): f"{n}{value}\n@@profile\n{trace}" for n, value in enumerate(values)}
     return seeds | {"9": f"9memory,tail\n@@profile\n{ncu.text_page(launches()[1])}"}
 
