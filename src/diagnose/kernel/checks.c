@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-// No unit sustains more of its nominal peak.
-static const double attainable_load = 0.9;
 // A block with less does not stage tiles in shared memory.
 static const double least_tile_bytes = 4096;
 
@@ -12,7 +10,7 @@ bool claim_set_gain(struct claim *claim, const struct derived_metrics *derived,
 {
     remaining_load = fmax(remaining_load, 0);
     double overhead = fmax(LAUNCH_OVERHEAD_NS / derived->duration, 0);
-    double within_reach = 1 - overhead - remaining_load / attainable_load;
+    double within_reach = 1 - overhead - remaining_load / ATTAINABLE_LOAD;
     claim->bound = fmin(bound, 1 - remaining_load);
     within_reach = fmin(claim->bound, within_reach);
     claim->estimate = isnan(estimate) ? NAN : fmin(estimate, within_reach);
@@ -60,7 +58,7 @@ double shared_pressure(const struct derived_metrics *derived)
 
 double within_pipes(const struct derived_metrics *derived, double excess, double estimate)
 {
-    double most = 1 - derived->memory_pipes / 0.9;
+    double most = 1 - derived->memory_pipes / ATTAINABLE_LOAD;
     return excess < 0.5 && estimate > most ? most : estimate;
 }
 

@@ -8,6 +8,10 @@
 #define SMALLEST_TILE_BYTES 1024
 // Of NVIDIA's GPUs, for sources that do not give the number.
 #define MOST_SMS 200.0
+// No unit sustains more of its nominal peak.
+#define ATTAINABLE_LOAD 0.9
+// A stall that takes this share of the warps' time stands out from the rest.
+#define LEADING_STALL 0.3
 
 enum rule_outcome check_small_grid(const struct derived_metrics *derived, struct arena *arena,
                                    struct claim *claim);

@@ -103,7 +103,8 @@ enum rule_outcome check_bank_conflicts(const struct derived_metrics *derived, st
     excess = fmin(excess, 1 - 1 / derived->architecture.banks);
     double remaining = fmax(derived->dram, derived->arithmetic);
     double estimate = excess * shared_pressure(derived);
-    estimate = estimate > 1 - remaining / 0.9 ? 1 - remaining / 0.9 : estimate;
+    double most = 1 - remaining / ATTAINABLE_LOAD;
+    estimate = estimate > most ? most : estimate;
     if (is_behind_limit(remaining, derived->l1) ||
         !claim_set_gain(claim, derived, fmax(derived->dram, derived->math), excess,
                         within_pipes(derived, excess, estimate))) {

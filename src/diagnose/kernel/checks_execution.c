@@ -3,8 +3,6 @@
 
 #include "diagnose/kernel/checks.h"
 
-static const double leading_stall = 0.3;
-
 static bool pipe_leads(const struct derived_metrics *derived, double load)
 {
     return load >= 0.4 && !(load < derived->sm - 0.05);
@@ -127,7 +125,7 @@ enum rule_outcome check_stall(const struct derived_metrics *derived, struct aren
                               struct claim *claim)
 {
     const struct stall_share *worst = stall_worst(&derived->stalls, 0);
-    bool leads = worst && worst->share >= leading_stall;
+    bool leads = worst && worst->share >= LEADING_STALL;
     if (derived->bound == BOUND_UNKNOWN && !(leads && derived_trust_stalls(derived))) {
         return RULE_CANNOT_TELL;
     }

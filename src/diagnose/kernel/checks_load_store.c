@@ -3,8 +3,6 @@
 
 #include "diagnose/kernel/checks.h"
 
-static const double leading_stall = 0.3;
-
 // The share of the instructions that load or store; NaN if unknown.
 static double memory_instruction_share(const struct derived_metrics *derived)
 {
@@ -93,7 +91,7 @@ static void describe_full_pipe(const struct derived_metrics *derived,
 static const struct stall_share *leading_throttle(const struct derived_metrics *derived)
 {
     const struct stall_share *worst = stall_worst(&derived->stalls, 0);
-    if (!worst || worst->share < leading_stall) {
+    if (!worst || worst->share < LEADING_STALL) {
         return NULL;
     }
     // Special functions and FP64 pass through the same queue as shared memory.

@@ -23,12 +23,12 @@ enum rule_outcome check_barrier(const struct derived_metrics *derived, struct ar
     // But warps that queue for a full load/store path come to the barrier one by one for that
     // reason.
     bool is_queued = (stall_is(worst, "mio_throttle") || stall_is(worst, "lg_throttle")) &&
-                     worst->share >= 0.3 && derived->load_store >= LATENCY_LOAD;
+                     worst->share >= LEADING_STALL && derived->load_store >= LATENCY_LOAD;
     bool is_rival =
         barrier->share >= 0.15 && derived->bound != BOUND_UNKNOWN &&
         barrier->share >= worst->share / (stall_is(worst, "long_scoreboard") ? 4.5 : 3) &&
         !derived_use_tensor_cores(derived) && !(derived->duration < SHORT_LAUNCH_NS);
-    if (!(barrier->share >= 0.3 || is_rival) || is_queued) {
+    if (!(barrier->share >= LEADING_STALL || is_rival) || is_queued) {
         return RULE_CLEAR;
     }
     if (!derived_trust_stalls(derived)) {

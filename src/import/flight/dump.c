@@ -267,10 +267,7 @@ static const char *describe_frames(struct arena *arena, struct value frames)
                             file.bytes, line);
         }
     }
-    const char *result = kept > 0 ? arena_copy(arena, text_string(&text), text.length) : NULL;
-    arena->failed |= text.failed;
-    text_free(&text);
-    return result;
+    return kept > 0 ? text_keep(&text, arena) : NULL;
 }
 
 static void describe_end(struct rank_state *rank_state, const struct entries *entries,

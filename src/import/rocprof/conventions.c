@@ -92,18 +92,11 @@ bool rocprof_is_undefined(struct slice figure)
            slice_is_word(word, "nan(ind)");
 }
 
-// Processes of other machines count from another boot, so this is only a warning.
-void rocprof_warn_if_unrelated(struct trace *trace, const struct interval *lifetimes, size_t count)
+size_t rocprof_first_column(const struct csv *csv, const char *const names[MAX_SPELLINGS])
 {
-    struct interval shared = ALL_TIME;
-    for (size_t index = 0; index < count; index++) {
-        shared.start = max_i64(shared.start, lifetimes[index].start);
-        shared.end = min_i64(shared.end, lifetimes[index].end);
+    size_t column = NO_COLUMN;
+    for (size_t at = 0; at < MAX_SPELLINGS && column == NO_COLUMN; at++) {
+        column = names[at] ? csv_column(csv, names[at]) : NO_COLUMN;
     }
-    if (shared.start > shared.end) {
-        trace_warn(trace,
-                   "The %zu processes do not all overlap in time. If they are separate runs, give "
-                   "one file at a time.",
-                   count);
-    }
+    return column;
 }

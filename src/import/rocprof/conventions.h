@@ -1,6 +1,7 @@
 // What holds for all of AMD's formats.
 #pragma once
 
+#include "io/csv.h"
 #include "model/trace.h"
 
 extern const struct capture_hints rocprof_hints;
@@ -21,5 +22,8 @@ bool rocprof_is_undefined(struct slice figure);
 // A work-item's registers are its vector and accumulation registers together.
 void rocprof_set_resources(struct work *work, int64_t vgprs, int64_t accumulation, int64_t lds);
 
-// Warns unless the processes of a run were all alive at some instant.
-void rocprof_warn_if_unrelated(struct trace *trace, const struct interval *lifetimes, size_t count);
+// Each release of AMD's tools has its own name for a column. The first that is present counts.
+enum {
+    MAX_SPELLINGS = 4
+};
+size_t rocprof_first_column(const struct csv *csv, const char *const names[MAX_SPELLINGS]);

@@ -27,12 +27,8 @@ static bool find_columns(struct counter_file *file, struct error *error)
 {
     const struct csv *csv = file->table.csv;
     for (size_t resource = 0; resource < RESOURCE_COUNT; resource++) {
-        size_t *column = &file->resource_columns[resource];
-        *column = NO_COLUMN;
-        for (const char *const *name = rocprof_resource_columns[resource];
-             *name && *column == NO_COLUMN; name++) {
-            *column = csv_column(csv, *name);
-        }
+        file->resource_columns[resource] =
+            rocprof_first_column(csv, rocprof_resource_columns[resource]);
     }
     file->name_column = csv_column(csv, "Counter_Name");
     file->value_column = csv_column(csv, "Counter_Value");

@@ -63,12 +63,7 @@ void amd_gpu_add(struct amd_gpu *gpu, size_t *count, struct amd_gpu more)
 static size_t column_of(const struct csv *csv, const char *first, const char *second,
                         const char *third)
 {
-    const char *names[] = {first, second, third};
-    size_t column = NO_COLUMN;
-    for (size_t at = 0; at < COUNT_OF(names) && column == NO_COLUMN; at++) {
-        column = names[at] ? csv_column(csv, names[at]) : NO_COLUMN;
-    }
-    return column;
+    return rocprof_first_column(csv, (const char *[MAX_SPELLINGS]){first, second, third});
 }
 
 // These files have "N/A" and the like where a tool failed.

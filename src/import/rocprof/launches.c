@@ -8,7 +8,7 @@
 // So that the durations of the most launches that there can be still add up.
 #define LONGEST_LAUNCH (LARGEST_TIME / MAX_LAUNCHES)
 
-const char *const rocprof_resource_columns[RESOURCE_COUNT][4] = {
+const char *const rocprof_resource_columns[RESOURCE_COUNT][MAX_SPELLINGS] = {
     [RESOURCE_VGPRS] = {"VGPR_Count", "arch_vgpr", "vgpr"},
     [RESOURCE_ACCUMULATION_VGPRS] = {"Accum_VGPR_Count", "accum_vgpr"},
     [RESOURCE_SGPRS] = {"SGPR_Count", "sgpr"},

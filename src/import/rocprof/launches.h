@@ -3,6 +3,7 @@
 #pragma once
 
 #include "import/importer.h"
+#include "import/rocprof/conventions.h"
 #include "import/rocprof/metrics.h"
 
 // What a kernel takes of a compute unit.
@@ -16,7 +17,7 @@ enum resource {
 };
 
 // The columns that hold each, in any format: rocprofv3's name comes first, and a null may follow.
-extern const char *const rocprof_resource_columns[RESOURCE_COUNT][4];
+extern const char *const rocprof_resource_columns[RESOURCE_COUNT][MAX_SPELLINGS];
 
 struct dispatch {
     int64_t id;

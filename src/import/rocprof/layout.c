@@ -1,10 +1,11 @@
 // Tells rocprof's files apart by their headers, and finds their columns.
 #include <inttypes.h>
 
+#include "import/rocprof/conventions.h"
 #include "import/rocprof/table.h"
 
 // The first that is present counts. "GPU_ID" also matches "gpu-id", and so on.
-static const char *const spellings[FIELD_COUNT][4] = {
+static const char *const spellings[FIELD_COUNT][MAX_SPELLINGS] = {
     [FIELD_START] = {"Start_Timestamp", "BeginNs"},
     [FIELD_END] = {"End_Timestamp", "EndNs"},
     [FIELD_DURATION] = {"DurationNs"},
@@ -112,11 +113,7 @@ bool rocprof_find_columns(struct rocprof_table *table, struct error *error)
 {
     const struct csv *csv = table->csv;
     for (size_t field = 0; field < FIELD_COUNT; field++) {
-        size_t column = NO_COLUMN;
-        for (size_t index = 0; index < COUNT_OF(spellings[0]) && column == NO_COLUMN; index++) {
-            column = spellings[field][index] ? csv_column(csv, spellings[field][index]) : NO_COLUMN;
-        }
-        table->columns[field] = column;
+        table->columns[field] = rocprof_first_column(csv, spellings[field]);
     }
     const struct signature *signature = find_signature(csv);
     table->columns[FIELD_NAME] = signature ? csv_column(csv, signature->name_column) : NO_COLUMN;

@@ -97,20 +97,25 @@ static void keep_one_pass(struct process_files *run)
     }
 }
 
-static bool warn_if_unrelated(const struct process_files *run, struct error *error)
+// Processes of other machines count from another boot, so this is only a warning.
+static void warn_if_unrelated(const struct process_files *run)
 {
-    struct interval *lifetimes = array_new(run->read.count, sizeof *lifetimes);
-    if (!lifetimes) {
-        return fail_no_memory(error);
-    }
+    struct interval shared = ALL_TIME;
     size_t count = 0;
     for (size_t i = 0; i < run->read.count; i++) {
-        lifetimes[count] = run->read.items[i].lifetime;
-        count += lifetimes[count].start <= lifetimes[count].end;
+        struct interval lifetime = run->read.items[i].lifetime;
+        if (lifetime.start <= lifetime.end) {
+            shared.start = max_i64(shared.start, lifetime.start);
+            shared.end = min_i64(shared.end, lifetime.end);
+            count++;
+        }
     }
-    rocprof_warn_if_unrelated(run->trace, lifetimes, count);
-    free(lifetimes);
-    return true;
+    if (shared.start > shared.end) {
+        trace_warn(run->trace,
+                   "The %zu processes do not all overlap in time. If they are separate runs, give "
+                   "one file at a time.",
+                   count);
+    }
 }
 
 bool process_files_read_run(struct source *sources, size_t count, process_file_reader *read_file,
@@ -128,7 +133,7 @@ bool process_files_read_run(struct source *sources, size_t count, process_file_r
     }
     if (ok) {
         keep_one_pass(&run);
-        ok = warn_if_unrelated(&run, error);
+        warn_if_unrelated(&run);
     }
     run_free(&run);
     return ok;
