@@ -10,7 +10,9 @@
 
 enum {
     FIRST_CAPACITY = 16,
-    HUGE_ARRAY = 4 << 20,
+    HUGE_PAGE = 2 << 20,
+    HUGE_ARRAY = 2 * HUGE_PAGE,
+    ALLOCATOR_HEADER = 64, // at most
 };
 
 // Faulting a large array in by small pages costs a tenth of a report. The advice must cover all of
@@ -23,12 +25,21 @@ static void ask_for_huge_pages(void *block, size_t size)
     }
 }
 
+// The kernel aligns a mapping for huge pages only if it is a whole number of them.
+static size_t block_size(size_t count, size_t item_size)
+{
+    size_t size = count * item_size;
+    return size < HUGE_ARRAY ? size
+                             : (size + ALLOCATOR_HEADER + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE -
+                                   ALLOCATOR_HEADER;
+}
+
 bool array_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_size)
 {
     size_t grown = max_size(max_size(wanted, *capacity + *capacity / 2), FIRST_CAPACITY);
     void *items;
     memcpy(&items, items_address, sizeof items);
-    items = grown <= PTRDIFF_MAX / item_size ? realloc(items, grown * item_size) : NULL;
+    items = grown <= PTRDIFF_MAX / item_size ? realloc(items, block_size(grown, item_size)) : NULL;
     if (!items) {
         shortage_note();
         return false;
@@ -41,7 +52,9 @@ bool array_grow(void *items_address, size_t *capacity, size_t wanted, size_t ite
 
 void *array_new(size_t count, size_t item_size)
 {
-    void *items = calloc(max_size(count, 1), item_size);
+    void *items = count <= PTRDIFF_MAX / item_size
+                      ? calloc(1, block_size(max_size(count, 1), item_size))
+                      : NULL;
     if (!items) {
         shortage_note();
     }

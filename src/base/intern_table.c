@@ -13,7 +13,7 @@ static uint64_t mix(uint64_t state, uint64_t word)
 }
 
 // Two chains, so that their multiplications overlap: kernel names run to kilobytes.
-static uint32_t hash_bytes(const char *bytes, size_t length)
+ALWAYS_INLINE uint32_t hash_bytes(const char *bytes, size_t length)
 {
     uint64_t even = length;
     uint64_t odd = UINT64_C(0x243f6a8885a308d3);
@@ -26,16 +26,17 @@ static uint32_t hash_bytes(const char *bytes, size_t length)
         even = mix(even, word_at(bytes + at));
         at += 8;
     }
-    uint64_t rest = 0;
-    for (; at < length; at++) {
+    // The last word may overlap the one before.
+    uint64_t rest = length >= 8 ? word_at(bytes + length - 8) : 0;
+    for (; length < 8 && at < length; at++) {
         rest = rest << 8 | (unsigned char)bytes[at];
     }
     return (uint32_t)(mix(even, mix(odd, rest)) >> 32);
 }
 
 // The slot that holds the key, or the free one where it belongs.
-static uint64_t *find_slot(const struct intern_table *interned, const void *key, size_t length,
-                           uint32_t hash)
+ALWAYS_INLINE uint64_t *find_slot(const struct intern_table *interned, const void *key,
+                                  size_t length, uint32_t hash)
 {
     size_t mask = interned->slot_count - 1;
     for (size_t at = hash & mask;; at = (at + 1) & mask) {

@@ -143,6 +143,27 @@ static void *loop_worker(void *shared)
 bool parallel_for(size_t count, bool (*job)(void *context, size_t index), void *context)
 {
     struct loop_state state = {.job = job, .context = context, .count = count};
-    run_on_threads(min_size(count, worker_count()), loop_worker, &state);
+    run_on_threads(count > 1 ? min_size(count, worker_count()) : 1, loop_worker, &state);
     return !state.failed;
+}
+
+struct stretches {
+    bool (*job)(void *context, size_t first, size_t end);
+    void *context;
+    size_t count;
+};
+
+static bool run_stretch(void *context, size_t index)
+{
+    const struct stretches *stretches = context;
+    size_t first = index * PARALLEL_STRETCH;
+    return stretches->job(stretches->context, first,
+                          min_size(first + PARALLEL_STRETCH, stretches->count));
+}
+
+bool parallel_stretches(size_t count, bool (*job)(void *context, size_t first, size_t end),
+                        void *context)
+{
+    struct stretches stretches = {job, context, count};
+    return parallel_for((count + PARALLEL_STRETCH - 1) / PARALLEL_STRETCH, run_stretch, &stretches);
 }

@@ -37,3 +37,11 @@ bool pipeline_run(const struct pipeline *pipeline, struct error *error);
 
 // Calls job(context, 0) to job(context, count - 1) on several threads. False if any is false.
 bool parallel_for(size_t count, bool (*job)(void *context, size_t index), void *context);
+
+// The same for stretches [first, end) that tile [0, count). Each starts at a multiple of
+// PARALLEL_STRETCH, and is short enough for its events to stay in a core's cache.
+enum {
+    PARALLEL_STRETCH = 1 << 13
+};
+bool parallel_stretches(size_t count, bool (*job)(void *context, size_t first, size_t end),
+                        void *context);

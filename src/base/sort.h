@@ -9,3 +9,28 @@
 bool intervals_sort(void *records, size_t count, size_t size);
 
 bool integers_sort(int64_t *values, size_t count);
+
+// How many of the sorted values are below `key`. It searches outwards from `near` in doubling
+// strides, so a sweep that passes its last answer takes linear time.
+static inline size_t integers_below(const int64_t *values, size_t count, size_t near, int64_t key)
+{
+    size_t low = min_size(near, count);
+    size_t high = low;
+    for (size_t stride = 1; high < count && values[high] < key; stride *= 2) {
+        low = high + 1;
+        high = min_size(high + stride, count);
+    }
+    for (size_t stride = 1; low > 0 && values[low - 1] >= key; stride *= 2) {
+        high = low - 1;
+        low -= min_size(stride, low);
+    }
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (values[middle] < key) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 enum {
+    RECENT_NAMES = 256,
     MAX_CLIMB = 64, // ancestors that are looked at for a range that locates something
 };
 
@@ -16,6 +17,7 @@ bool idle_sites_init(struct idle_sites *sites, const struct lane_host *host,
         .tree = analysis_call_nesting(host->timeline->analysis),
         .too_long = interval_length(steady) - interval_length(steady) / 10,
         .names_step = array_new(intern_count(&trace->range_names), sizeof *sites->names_step),
+        .recent = array_new(RECENT_NAMES, sizeof *sites->recent),
         .idle_by_wait = array_new(host->timeline->waits.count, sizeof *sites->idle_by_wait),
     };
     for (size_t i = 0; sites->names_step && steps->source == STEPS_MARKED && i < steps->all.count;
@@ -24,7 +26,7 @@ bool idle_sites_init(struct idle_sites *sites, const struct lane_host *host,
             sites->names_step[trace->ranges.items[steps->all.items[i].marker].name] = true;
         }
     }
-    return sites->tree && sites->names_step && sites->idle_by_wait;
+    return sites->tree && sites->names_step && sites->recent && sites->idle_by_wait;
 }
 
 void idle_sites_free(struct idle_sites *sites)
@@ -36,6 +38,7 @@ void idle_sites_free(struct idle_sites *sites)
         free(sites->pauses[cause].items);
     }
     free(sites->names_step);
+    free(sites->recent);
     free(sites->idle_by_wait);
     free(sites->totals.items);
     intern_free(&sites->keys);
@@ -43,7 +46,8 @@ void idle_sites_free(struct idle_sites *sites)
 
 static void charge(struct idle_sites *sites, struct site site, int64_t idle_ns)
 {
-    uint32_t id = sites->recent[site.kind];
+    uint32_t *recent = &sites->recent[site.name % RECENT_NAMES][site.kind];
+    uint32_t id = *recent;
     if (id >= sites->totals.count ||
         memcmp(&sites->totals.items[id].site, &site, sizeof site) != 0) {
         id = sites->failed ? NO_ID : intern_add(&sites->keys, &site, sizeof site);
@@ -52,7 +56,7 @@ static void charge(struct idle_sites *sites, struct site site, int64_t idle_ns)
             sites->failed = true;
             return;
         }
-        sites->recent[site.kind] = id;
+        *recent = id;
     }
     sites->totals.items[id].idle_ns += idle_ns;
 }

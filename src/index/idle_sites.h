@@ -37,7 +37,7 @@ struct idle_sites {
 
     struct intern_table keys;
     ARRAY(struct site_total) totals;
-    uint32_t recent[SITE_KIND_COUNT]; // the last total of each kind
+    uint32_t (*recent)[SITE_KIND_COUNT]; // the last total of each name, to spare most look-ups
     frame_times frames[CAUSE_COUNT];
     ARRAY(struct thread_stretch) pauses[CAUSE_HOST_CODE + 1]; // only where there are host states
 

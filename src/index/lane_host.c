@@ -6,7 +6,6 @@
 
 enum {
     GPU_EVENTS_PER_CHECKPOINT = 32,
-    WAITS_PER_JOB = 1 << 13,
 };
 
 static void seek_gpu_event(struct checkpoint *state, struct interval time)
@@ -20,31 +19,49 @@ static size_t checkpoint_count(const struct lane_host *host)
     return (host->lane->event_count - 1) / GPU_EVENTS_PER_CHECKPOINT + 1;
 }
 
-// *near is a checkpoint that is not after the instant, or 0. It moves on to the last such.
-static int64_t busy_before(const struct lane_host *host, size_t *near, int64_t instant)
+struct busy_cursor {
+    size_t next; // the first GPU event that `state` lacks
+    struct checkpoint state;
+};
+
+// Instants must not go back. A long move leaps to a checkpoint.
+static int64_t busy_before(const struct lane_host *host, struct busy_cursor *cursor,
+                           int64_t instant)
 {
-    size_t left = checkpoint_count(host) - *near;
-    const struct checkpoint *from = host->checkpoints + *near;
-    size_t reach = 2;
-    while (reach < left && from[reach].next.start <= instant) {
-        reach *= 2;
+    size_t ahead = cursor->next / GPU_EVENTS_PER_CHECKPOINT + 1;
+    size_t left = checkpoint_count(host) - min_size(ahead, checkpoint_count(host));
+    if (left > 0 && host->checkpoints[ahead].next.start <= instant) {
+        const struct checkpoint *from = host->checkpoints + ahead;
+        size_t reach = 2;
+        while (reach < left && from[reach].next.start <= instant) {
+            reach *= 2;
+        }
+        ahead += intervals_started_by(from, min_size(reach, left), sizeof *from, instant) - 1;
+        *cursor = (struct busy_cursor){ahead * GPU_EVENTS_PER_CHECKPOINT, host->checkpoints[ahead]};
     }
-    *near +=
-        max_size(intervals_started_by(from, min_size(reach, left), sizeof *from, instant), 1) - 1;
-    struct checkpoint state = host->checkpoints[*near];
+    struct busy_cursor moved = *cursor;
     const struct gpu_event *gpu_events = lane_gpu_events(host->timeline->trace, host->lane);
-    for (size_t i = *near * GPU_EVENTS_PER_CHECKPOINT;
-         i < host->lane->event_count && gpu_events[i].time.start <= instant; i++) {
-        seek_gpu_event(&state, gpu_events[i].time);
+    for (; moved.next < host->lane->event_count && gpu_events[moved.next].time.start <= instant;
+         moved.next++) {
+        seek_gpu_event(&moved.state, gpu_events[moved.next].time);
     }
-    return state.busy - (state.covered_to > instant ? state.covered_to - instant : 0);
+    *cursor = moved;
+    return moved.state.busy -
+           (moved.state.covered_to > instant ? moved.state.covered_to - instant : 0);
+}
+
+// The cursor stays at the start.
+static int64_t busy_in(const struct lane_host *host, struct busy_cursor *cursor,
+                       struct interval time)
+{
+    int64_t before = busy_before(host, cursor, time.start);
+    struct busy_cursor at_end = *cursor;
+    return time.end > time.start ? busy_before(host, &at_end, time.end) - before : 0;
 }
 
 int64_t lane_host_busy_in(const struct lane_host *host, struct interval time)
 {
-    size_t near = 0;
-    int64_t before = busy_before(host, &near, time.start);
-    return busy_before(host, &near, time.end) - before;
+    return busy_in(host, &(struct busy_cursor){0, host->checkpoints[0]}, time);
 }
 
 static void add_run(struct name_runs *runs, size_t place)
@@ -76,18 +93,15 @@ static void survey_gpu_events(struct lane_host *host)
     host->kernel_count = state.kernel_count;
 }
 
-static bool measure_some_waits(void *context, size_t job)
+static bool measure_some_waits(void *context, size_t first, size_t end)
 {
     const struct lane_host *host = context;
     const index_list *waits = &host->process->waits;
-    size_t near_start = 0;
-    for (size_t i = job * WAITS_PER_JOB; i < min_size((job + 1) * WAITS_PER_JOB, waits->count);
-         i++) {
+    struct busy_cursor cursor = {0, host->checkpoints[0]};
+    for (size_t i = first; i < end; i++) {
         const struct wait *wait = &host->timeline->waits.items[waits->items[i]];
         if (lane_host_feeds(host, wait)) {
-            int64_t before = busy_before(host, &near_start, wait->time.start);
-            size_t near_end = near_start;
-            host->blocked[waits->items[i]] = busy_before(host, &near_end, wait->time.end) - before;
+            host->blocked[waits->items[i]] = busy_in(host, &cursor, wait->time);
         }
     }
     return true;
@@ -121,7 +135,7 @@ bool lane_host_init(struct lane_host *host, const struct timeline *timeline, siz
         return false;
     }
     survey_gpu_events(host);
-    return parallel_for(host->process->waits.count / WAITS_PER_JOB + 1, measure_some_waits, host);
+    return parallel_stretches(host->process->waits.count, measure_some_waits, host);
 }
 
 void lane_host_free(struct lane_host *host)

@@ -11,6 +11,7 @@ struct walk {
     struct interval steady;
     const untraced_list *untraced_intervals;
     size_t next_untraced_interval;
+    int64_t traced_until; // from where the walk stands
     struct interval open; // the stretch so far; its end is where the walk stands
     unsigned owner;
     int64_t covered_to[PART_IDLE];
@@ -18,7 +19,7 @@ struct walk {
     void *context;
 };
 
-static void close_stretch(struct walk *walk)
+ALWAYS_INLINE void close_stretch(struct walk *walk)
 {
     if (walk->open.start < walk->open.end) {
         walk->visit(walk->context, walk->open, walk->owner);
@@ -26,31 +27,45 @@ static void close_stretch(struct walk *walk)
     walk->open.start = walk->open.end;
 }
 
-// Gives the time up to `end` to an owner, but for what lies in untraced intervals.
-static void advance(struct walk *walk, int64_t end, unsigned owner)
+ALWAYS_INLINE void hand_over(struct walk *walk, int64_t end, unsigned owner)
 {
-    const untraced_list *untraced_intervals = walk->untraced_intervals;
+    if (owner != walk->owner) {
+        close_stretch(walk);
+        walk->owner = owner;
+    }
+    walk->open.end = end;
+}
+
+static void advance_past_untraced(struct walk *walk, int64_t end, unsigned owner)
+{
+    const untraced_list *untraced = walk->untraced_intervals;
     while (walk->open.end < end) {
         int64_t at = walk->open.end;
-        while (walk->next_untraced_interval < untraced_intervals->count &&
-               untraced_intervals->items[walk->next_untraced_interval].time.end <= at) {
+        while (walk->next_untraced_interval < untraced->count &&
+               untraced->items[walk->next_untraced_interval].time.end <= at) {
             walk->next_untraced_interval++;
         }
-        struct interval untraced_interval =
-            walk->next_untraced_interval < untraced_intervals->count
-                ? untraced_intervals->items[walk->next_untraced_interval].time
-                : (struct interval){end, end};
-        unsigned next = untraced_interval.start <= at ? OWNER_UNTRACED : owner;
-        if (next != walk->owner) {
-            close_stretch(walk);
-            walk->owner = next;
-        }
-        walk->open.end = min_i64(end, untraced_interval.start <= at ? untraced_interval.end
-                                                                    : untraced_interval.start);
+        struct interval next = walk->next_untraced_interval < untraced->count
+                                   ? untraced->items[walk->next_untraced_interval].time
+                                   : NO_TIME;
+        bool is_inside = next.start <= at;
+        hand_over(walk, min_i64(end, is_inside ? next.end : next.start),
+                  is_inside ? OWNER_UNTRACED : owner);
+        walk->traced_until = next.start;
     }
 }
 
-static void advance_while_busy(struct walk *walk, int64_t end)
+// Gives the time up to `end` to an owner, but for what lies in untraced intervals.
+ALWAYS_INLINE void advance(struct walk *walk, int64_t end, unsigned owner)
+{
+    if (end > walk->traced_until) {
+        advance_past_untraced(walk, end, owner);
+    } else if (walk->open.end < end) {
+        hand_over(walk, end, owner);
+    }
+}
+
+ALWAYS_INLINE void advance_while_busy(struct walk *walk, int64_t end)
 {
     for (unsigned part = 0; part < PART_IDLE; part++) {
         if (walk->covered_to[part] > walk->open.end) {
@@ -94,6 +109,7 @@ bool owners_walk(const struct lane_host *host, const struct steps *steps, struct
         .sites = sites,
         .steady = steps->steady,
         .untraced_intervals = &steps->untraced_intervals,
+        .traced_until = INT64_MIN,
         .open = {steps->span.start, steps->span.start},
         .covered_to = {INT64_MIN, INT64_MIN, INT64_MIN},
         .visit = visit,

@@ -15,7 +15,8 @@ struct family {
     uint32_t id;
     enum range_role role;
     uint32_t thread;
-    size_t count; // of those that begin at another place in the launches
+    index_list members; // its ranges on that thread
+    size_t count;       // of those that begin at another place in the launches
     size_t first_place;
     size_t last_place;
     int64_t first_start;
@@ -108,37 +109,32 @@ static bool list_launches(struct finder *finder)
     return integers_sort(finder->launches.items, finder->launches.count);
 }
 
-static size_t launched_before(const struct finder *finder, int64_t instant)
+static size_t launched_before(const struct finder *finder, size_t near, int64_t instant)
 {
-    size_t low = 0;
-    for (size_t high = finder->launches.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (finder->launches.items[middle] < instant) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return integers_below(finder->launches.items, finder->launches.count, near, instant);
 }
 
-static void survey_families(struct finder *finder)
+static bool survey_families(struct finder *finder)
 {
     size_t place = 0;
     for (size_t i = 0; i < finder->members.count; i++) {
         const struct range *range = &finder->trace->ranges.items[finder->members.items[i]];
         struct family *family = &finder->families.items[finder->family_of[range->name] - 1];
-        while (place < finder->launches.count &&
-               finder->launches.items[place] < range->time.start) {
-            place++;
+        place = launched_before(finder, place, range->time.start);
+        if (range->thread != family->thread) {
+            continue;
         }
-        if (range->thread == family->thread && (family->count == 0 || place > family->last_place)) {
+        if (!ARRAY_PUSH(&family->members, finder->members.items[i])) {
+            return false;
+        }
+        if (family->count == 0 || place > family->last_place) {
             family->first_place = family->count == 0 ? place : family->first_place;
             family->first_start = family->count == 0 ? range->time.start : family->first_start;
             family->last_place = place;
             family->count++;
         }
     }
+    return true;
 }
 
 // A loop holds half the kernels at least. A loader on a thread of its own runs out of step.
@@ -172,17 +168,17 @@ static bool list_instances(const struct finder *finder, const struct family *fam
 {
     bool closes = family->role == ROLE_OPTIMIZER;
     int64_t taken_to = INT64_MIN;
+    size_t after = 0;
     found->ranges.count = found->places.count = found->inside = 0;
-    for (size_t i = 0; i < finder->members.count; i++) {
-        uint32_t index = finder->members.items[i];
+    for (size_t i = 0; i < family->members.count; i++) {
+        uint32_t index = family->members.items[i];
         const struct range *range = &finder->trace->ranges.items[index];
-        if (finder->family_of[range->name] != family->id || range->thread != family->thread ||
-            range->time.end <= taken_to) {
+        if (range->time.end <= taken_to) {
             continue;
         }
         taken_to = range->time.end;
-        size_t before = launched_before(finder, range->time.start);
-        size_t after = launched_before(finder, range->time.end);
+        size_t before = launched_before(finder, after, range->time.start);
+        after = launched_before(finder, before, range->time.end);
         uint32_t place = (uint32_t)(closes ? after : before);
         size_t count = found->places.count;
         found->inside += after - before;
@@ -219,8 +215,8 @@ static int64_t end_of_last_step(const struct finder *finder, const struct instan
     }
     size_t from = found->places.items[found->places.count - 1];
     size_t usual = from - found->places.items[found->places.count - 2];
-    size_t to =
-        min_size(from + usual, launched_before(finder, end_of_loop(finder->trace, &found->ranges)));
+    size_t to = min_size(from + usual,
+                         launched_before(finder, from, end_of_loop(finder->trace, &found->ranges)));
     if (loop->role == ROLE_PHASE && 4 * (to - from) < 3 * min_size(usual, loop->cadence.median)) {
         return range.start;
     }
@@ -350,8 +346,10 @@ bool loop_from_ranges(const struct lane_host *host, enum range_role first, enum 
     bool ok = finder.family_of && list_families(&finder, first, last) &&
               (finder.members.count == 0 || list_launches(&finder));
     if (ok && finder.launches.count > 0) {
-        survey_families(&finder);
-        ok = choose_family(&finder, loop);
+        ok = survey_families(&finder) && choose_family(&finder, loop);
+    }
+    for (size_t i = 0; i < finder.families.count; i++) {
+        free(finder.families.items[i].members.items);
     }
     free(finder.family_of);
     free(finder.families.items);

@@ -7,10 +7,6 @@
 
 #include "base/pipeline.h"
 
-enum {
-    GPU_EVENTS_PER_JOB = 1 << 16
-};
-
 static int64_t entry_of(uint32_t correlation, size_t call)
 {
     return (int64_t)((uint64_t)correlation << 32 | call);
@@ -52,30 +48,6 @@ void call_index_free(struct call_index *index)
     free(index->starts);
 }
 
-// The first entry that is not below `key`, searching outwards from `near` in doubling strides.
-static size_t find_from(const int64_t *entries, size_t count, size_t near, int64_t key)
-{
-    size_t low = min_size(near, count);
-    size_t high = low;
-    for (size_t stride = 1; high < count && entries[high] < key; stride *= 2) {
-        low = high + 1;
-        high = min_size(high + stride, count);
-    }
-    for (size_t stride = 1; low > 0 && entries[low - 1] >= key; stride *= 2) {
-        high = low - 1;
-        low -= min_size(stride, low);
-    }
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (entries[middle] < key) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 ALWAYS_INLINE uint32_t find_call(const struct call_index *index, uint32_t process,
                                  uint32_t correlation, size_t *near)
 {
@@ -84,7 +56,7 @@ ALWAYS_INLINE uint32_t find_call(const struct call_index *index, uint32_t proces
     }
     const int64_t *entries = index->entries + index->starts[process];
     size_t count = index->starts[process + 1] - index->starts[process];
-    size_t at = *near = find_from(entries, count, *near, entry_of(correlation, 0));
+    size_t at = *near = integers_below(entries, count, *near, entry_of(correlation, 0));
     return at < count && (uint64_t)entries[at] >> 32 == correlation ? (uint32_t)entries[at] : NO_ID;
 }
 
@@ -100,13 +72,12 @@ struct linking {
     const struct lane *lane;
 };
 
-static bool link_some(void *context, size_t job)
+static bool link_some(void *context, size_t first, size_t end)
 {
     const struct linking *linking = context;
     const struct lane *lane = linking->lane;
     struct gpu_event *gpu_events = linking->trace->gpu_events.items + lane->first_event;
-    size_t end = min_size((job + 1) * GPU_EVENTS_PER_JOB, lane->event_count);
-    for (size_t i = job * GPU_EVENTS_PER_JOB, at = 0; i < end; i++) {
+    for (size_t i = first, at = 0; i < end; i++) {
         gpu_events[i].call =
             find_call(linking->index, lane->process, gpu_events[i].correlation, &at);
     }
@@ -117,7 +88,6 @@ void link_gpu_events_to_calls(struct trace *trace, const struct call_index *inde
 {
     for (size_t i = 0; i < trace->lanes.count; i++) {
         struct linking linking = {trace, index, &trace->lanes.items[i]};
-        parallel_for((linking.lane->event_count + GPU_EVENTS_PER_JOB - 1) / GPU_EVENTS_PER_JOB,
-                     link_some, &linking);
+        parallel_stretches(linking.lane->event_count, link_some, &linking);
     }
 }

@@ -50,9 +50,13 @@ static uint32_t find_stream(const struct trace *trace, const struct sync *sync)
 }
 
 // CUPTI records a query as it records a wait, though a query returns at once.
-static bool is_query(const struct trace *trace, uint32_t call)
+static bool *find_queries(const struct trace *trace)
 {
-    return strstr(intern_key(&trace->functions, trace->calls.items[call].function), "Query");
+    bool *is_query = array_new(intern_count(&trace->functions), sizeof *is_query);
+    for (uint32_t id = 0; is_query && id < intern_count(&trace->functions); id++) {
+        is_query[id] = strstr(intern_key(&trace->functions, id), "Query");
+    }
+    return is_query;
 }
 
 // Keeps the first sync of each call.
@@ -61,15 +65,17 @@ static bool order_by_call(struct trace *trace, const struct call_index *index)
     size_t count = 0;
     int64_t *keys = array_new(trace->syncs.count, sizeof *keys);
     struct sync *ordered = array_new(trace->syncs.count, sizeof *ordered);
-    for (size_t i = 0, near = 0; keys && i < trace->syncs.count; i++) {
+    bool *is_query = find_queries(trace);
+    bool ok = keys && ordered && is_query;
+    for (size_t i = 0, near = 0; ok && i < trace->syncs.count; i++) {
         struct sync *sync = &trace->syncs.items[i];
         sync->call = call_index_find(index, sync->process, sync->correlation, &near);
         sync->record = call_index_find(index, sync->process, sync->record_correlation, &near);
-        if (sync->call != NO_ID && !is_query(trace, sync->call)) {
+        if (sync->call != NO_ID && !is_query[trace->calls.items[sync->call].function]) {
             keys[count++] = (int64_t)((uint64_t)sync->call << 32 | i);
         }
     }
-    bool ok = keys && ordered && integers_sort(keys, count);
+    ok = ok && integers_sort(keys, count);
     size_t kept = 0;
     for (size_t i = 0; ok && i < count; i++) {
         if (i == 0 || keys[i] >> 32 != keys[i - 1] >> 32) {
@@ -77,6 +83,7 @@ static bool order_by_call(struct trace *trace, const struct call_index *index)
         }
     }
     free(keys);
+    free(is_query);
     free(trace->syncs.items);
     trace->syncs.items = ordered;
     trace->syncs.capacity = trace->syncs.count = kept;

@@ -2,11 +2,8 @@
 
 #include <stdlib.h>
 
-const struct call *event_launch(const struct trace *trace, const struct gpu_event *event)
+const struct call *event_launch_range(const struct trace *trace, const struct gpu_event *event)
 {
-    if (event->call != NO_ID) {
-        return &trace->calls.items[event->call];
-    }
     const struct call *ranges = trace->launch_ranges.items;
     size_t count = event->correlation ? trace->launch_ranges.count : 0;
     size_t low = 0;

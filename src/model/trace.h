@@ -273,8 +273,15 @@ static inline bool range_is_named(const struct range *range)
     return range->kind == RANGE_USER || range->kind == RANGE_OPERATOR;
 }
 
+const struct call *event_launch_range(const struct trace *trace, const struct gpu_event *event);
+
 // When and on which thread a GPU event was launched: its call, else its launch range, else null.
-const struct call *event_launch(const struct trace *trace, const struct gpu_event *event);
+static inline const struct call *event_launch(const struct trace *trace,
+                                              const struct gpu_event *event)
+{
+    return event->call != NO_ID ? &trace->calls.items[event->call]
+                                : event_launch_range(trace, event);
+}
 
 // Whether it calls an API function with that in its name.
 bool trace_calls(const struct trace *trace, const char *part);

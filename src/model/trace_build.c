@@ -32,6 +32,10 @@ static uint32_t intern_name(struct intern_table *interned, struct slice name, st
                      LONGEST_NAME);
         return NO_ID;
     }
+    uint32_t known = intern_find(interned, name.bytes, name.length);
+    if (known != NO_ID) {
+        return known;
+    }
     if (name.length == 0 || !memchr(name.bytes, '\0', name.length)) {
         return intern(interned, name.bytes, name.length, error);
     }

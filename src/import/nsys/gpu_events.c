@@ -63,8 +63,12 @@ bool nsys_on_kernel(void *context, const struct row *row, struct error *error)
                     ((uint64_t)own[4] << 40);
     struct kernel_memo *memo =
         &reader->kernel_memos[hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KERNEL_MEMO_BITS)];
-    if (!memo->work || memo->is_graph_node != is_graph_node(row) ||
-        memcmp(memo->cells, own, sizeof memo->cells) != 0) {
+    int64_t difference = memo->is_graph_node != is_graph_node(row);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < KERNEL_KEY_CELLS; i++) {
+        difference |= memo->cells[i] ^ own[i];
+    }
+    if (!memo->work || difference) {
         memcpy(memo->cells, own, sizeof memo->cells);
         memo->is_graph_node = is_graph_node(row);
         memo->work = kernel_work(reader, row, error) + 1;
@@ -151,8 +155,12 @@ bool nsys_read_gpu_work(struct nsys_reader *reader, struct error *error)
     static const struct wanted_column copy[] = {NSYS_GPU_COLUMNS, NSYS_COPY_COLUMNS};
     static const struct wanted_column fill[] = {NSYS_GPU_COLUMNS, {"bytes", 0}, {"memKind", 0}};
     static const struct wanted_column graph[] = {NSYS_GPU_COLUMNS, {"graphId", 0}};
+    size_t expected = database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_KERNEL") +
+                      database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_MEMCPY") +
+                      database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_MEMSET");
     // The small tables come first: merging sorted runs then needs little spare memory.
-    return nsys_scan(reader, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", graph, COUNT_OF(graph),
+    return (ARRAY_RESERVE(&reader->trace->gpu_events, expected) || fail_no_memory(error)) &&
+           nsys_scan(reader, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", graph, COUNT_OF(graph),
                      nsys_on_graph, error) &&
            nsys_scan(reader, "CUPTI_ACTIVITY_KIND_MEMSET", fill, COUNT_OF(fill), nsys_on_memset,
                      error) &&

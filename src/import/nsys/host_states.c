@@ -13,11 +13,40 @@ enum {
     LONGEST_FRAME_NAME = 200
 };
 
-static bool add_record(struct os_records *records, struct os_record record, struct error *error)
+static bool find_cuda_threads(struct nsys_reader *reader, struct error *error)
 {
+    const struct trace *trace = reader->trace;
+    struct os_records *records = &reader->os;
+    records->thread_count = intern_count(&trace->threads);
+    records->calls_cuda = array_new(records->thread_count, sizeof *records->calls_cuda);
+    for (size_t i = 0; records->calls_cuda && i < trace->calls.count; i++) {
+        records->calls_cuda[trace->calls.items[i].thread] = true;
+    }
+    return records->calls_cuda || fail_no_memory(error);
+}
+
+// NO_ID for one that does not call CUDA.
+static uint32_t cuda_thread(struct nsys_reader *reader, int64_t global_tid)
+{
+    struct os_records *records = &reader->os;
+    struct known_thread *known = &records->recent[(uint64_t)global_tid % RECENT_THREADS];
+    if (!known->is_set || known->global_tid != global_tid) {
+        uint32_t thread = nsys_find_thread(reader, global_tid);
+        bool calls_cuda = thread < records->thread_count && records->calls_cuda[thread];
+        *known = (struct known_thread){global_tid, calls_cuda ? thread : NO_ID, true};
+    }
+    return known->thread;
+}
+
+static bool add_record(struct nsys_reader *reader, struct os_record record, struct error *error)
+{
+    if (reader->database && !reader->os.calls_cuda && !find_cuda_threads(reader, error)) {
+        return false;
+    }
     bool is_timed = record.time.start >= -LARGEST_TIME / 2 && record.time.end <= LARGEST_TIME / 2 &&
                     record.time.start <= record.time.end;
-    return !is_timed || ARRAY_PUSH(&records->all, record) || fail_no_memory(error);
+    bool is_wanted = !reader->os.calls_cuda || cuda_thread(reader, record.global_tid) != NO_ID;
+    return !is_timed || !is_wanted || ARRAY_PUSH(&reader->os.all, record) || fail_no_memory(error);
 }
 
 bool nsys_on_os_call(void *context, const struct row *row, struct error *error)
@@ -27,8 +56,7 @@ bool nsys_on_os_call(void *context, const struct row *row, struct error *error)
                              cells[HOST_THREAD],
                              (uint32_t)cells[HOST_NAME],
                              OS_CALL};
-    return cells[HOST_NAME] != call.name ||
-           add_record(&((struct nsys_reader *)context)->os, call, error);
+    return cells[HOST_NAME] != call.name || add_record(context, call, error);
 }
 
 bool nsys_on_switch(void *context, const struct row *row, struct error *error)
@@ -38,7 +66,7 @@ bool nsys_on_switch(void *context, const struct row *row, struct error *error)
                                cells[SWITCH_THREAD],
                                0,
                                cells[SWITCH_IS_IN] == 0 ? OS_SWITCH_OUT : OS_SWITCH_IN};
-    return add_record(&((struct nsys_reader *)context)->os, record, error);
+    return add_record(context, record, error);
 }
 
 void nsys_add_frame(struct os_records *records, const int64_t *cells)
@@ -60,11 +88,11 @@ static uint32_t end_chain(struct os_records *records)
     return intern_add(&records->chains, records->frames, size);
 }
 
-bool nsys_add_sample(struct os_records *records, int64_t at, int64_t global_tid,
+bool nsys_add_sample(struct nsys_reader *reader, int64_t at, int64_t global_tid,
                      struct error *error)
 {
-    struct os_record sample = {{at, at}, global_tid, end_chain(records), OS_SAMPLE};
-    return sample.name == NO_ID ? fail_no_memory(error) : add_record(records, sample, error);
+    struct os_record sample = {{at, at}, global_tid, end_chain(&reader->os), OS_SAMPLE};
+    return sample.name == NO_ID ? fail_no_memory(error) : add_record(reader, sample, error);
 }
 
 static bool file_chain(struct os_records *records, struct error *error)
@@ -100,7 +128,7 @@ static bool on_sample(void *context, const struct row *row, struct error *error)
     }
     struct os_record sample = {
         {cells[1], cells[1]}, cells[2], records->sample_chains.items[id], OS_SAMPLE};
-    return add_record(records, sample, error);
+    return add_record(context, sample, error);
 }
 
 bool nsys_read_os_records(struct nsys_reader *reader, struct error *error)
@@ -160,7 +188,6 @@ static uint32_t chain_name(struct nsys_reader *reader, uint32_t chain, struct er
 }
 
 struct thread_state {
-    bool calls_cuda;
     int64_t switched_out; // or UNKNOWN
     size_t last_sample;   // index in host_states, plus one
 };
@@ -253,13 +280,13 @@ bool nsys_add_host_states(struct nsys_reader *reader, struct error *error)
     bool ok = (conversion.threads && conversion.chain_names &&
                intervals_sort(records->all.items, records->all.count, sizeof(struct os_record))) ||
               fail_no_memory(error);
-    for (size_t i = 0; ok && i < trace->calls.count; i++) {
-        conversion.threads[trace->calls.items[i].thread] = (struct thread_state){true, UNKNOWN, 0};
+    ok = ok && (records->calls_cuda || find_cuda_threads(reader, error));
+    for (size_t i = 0; ok && i < intern_count(&trace->threads); i++) {
+        conversion.threads[i].switched_out = UNKNOWN;
     }
     for (size_t i = 0; ok && i < records->all.count; i++) {
-        uint32_t thread = nsys_find_thread(reader, records->all.items[i].global_tid);
-        ok = thread == NO_ID || !conversion.threads[thread].calls_cuda ||
-             convert(&conversion, &records->all.items[i], thread, error);
+        uint32_t thread = cuda_thread(reader, records->all.items[i].global_tid);
+        ok = thread == NO_ID || convert(&conversion, &records->all.items[i], thread, error);
     }
     ok = ok && cut_samples_to_period(&conversion, error);
     free(conversion.threads);
@@ -271,6 +298,7 @@ bool nsys_add_host_states(struct nsys_reader *reader, struct error *error)
 void os_records_free(struct os_records *records)
 {
     free(records->all.items);
+    free(records->calls_cuda);
     free(records->sample_chains.items);
     intern_free(&records->chains);
     intern_free(&records->sample_ids);

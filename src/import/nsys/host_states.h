@@ -1,5 +1,5 @@
 // The operating system's side of a report: its calls, the scheduler's switches and CPU samples.
-// They are gathered for all threads, and kept for those that turn out to call CUDA.
+// Only those of threads that call CUDA are kept.
 #pragma once
 
 #include "base/intern_table.h"
@@ -7,7 +7,8 @@
 #include "import/nsys/rows.h"
 
 enum {
-    MAX_CHAIN_FRAMES = 32
+    MAX_CHAIN_FRAMES = 32,
+    RECENT_THREADS = 256,
 };
 
 enum os_record_kind {
@@ -26,6 +27,13 @@ struct os_record {
 
 struct os_records {
     ARRAY(struct os_record) all;
+    bool *calls_cuda; // by thread; null until all calls are read, which in an export come first
+    size_t thread_count;
+    struct known_thread {
+        int64_t global_tid;
+        uint32_t thread; // or NO_ID
+        bool is_set;
+    } recent[RECENT_THREADS];
     // Call chains are arrays of frames: a function's string id, or the complement of its module's.
     struct intern_table chains;
     int64_t frames[MAX_CHAIN_FRAMES]; // of the chain at hand
@@ -43,7 +51,7 @@ struct nsys_reader;
 void nsys_add_frame(struct os_records *records, const int64_t *cells);
 
 // Adds a sample with the chain at hand, and starts a new chain.
-bool nsys_add_sample(struct os_records *records, int64_t at, int64_t global_tid,
+bool nsys_add_sample(struct nsys_reader *reader, int64_t at, int64_t global_tid,
                      struct error *error);
 
 bool nsys_read_os_records(struct nsys_reader *reader, struct error *error);

@@ -157,6 +157,6 @@ void rate_chains(const struct rated_lane *lane)
         }
     }
     if (chain.count > 0) {
-        end_chain(lane, &chain, false);
+        end_chain(lane, &chain, lane->precedes_product);
     }
 }

@@ -28,9 +28,7 @@ static void take_stated(struct phase_search *search)
     for (size_t at = 0; at < lane->count; at++) {
         const struct kernel_class *class = class_at(lane, at);
         search->backward_kernels += class->pass == PASS_BACKWARD;
-        const struct call *launch = lane->events[at].call != NO_ID
-                                        ? &trace->calls.items[lane->events[at].call]
-                                        : event_launch(trace, &lane->events[at]);
+        const struct call *launch = event_launch(trace, &lane->events[at]);
         if (!launch) {
             continue;
         }

@@ -12,7 +12,7 @@ static bool updates(const struct rated_lane *lane, size_t at)
     return lane->ratings[at].phase == PHASE_OPTIMIZER && (class->is_eager || class->is_foreach);
 }
 
-void rate_optimizer(const struct rated_lane *lane)
+void find_fused_optimizer_share(struct rated_lane *lane)
 {
     int64_t unfused_ns = 0;
     int64_t other_ns = 0;
@@ -38,10 +38,15 @@ void rate_optimizer(const struct rated_lane *lane)
         return;
     }
     double kept = has_roots ? FUSED_ADAM_IN_ROOTS * share_of(root_ns, unfused_ns) : FUSED_MOMENTUM;
-    for (size_t at = 0; unfused_ns > 0 && at < lane->count; at++) {
+    lane->fused_optimizer = unfused_ns > 0 ? to_rated_share(fmin(fmax(kept, 0.2), 0.8)) : 0;
+}
+
+void rate_optimizer(const struct rated_lane *lane)
+{
+    for (size_t at = 0; lane->fused_optimizer > 0 && at < lane->count; at++) {
         if (updates(lane, at)) {
             lane->ratings[at].flaw = FLAW_UNFUSED_OPTIMIZER;
-            lane->ratings[at].kept = to_rated_share(fmin(fmax(kept, 0.2), 0.8));
+            lane->ratings[at].kept = lane->fused_optimizer;
         }
     }
 }

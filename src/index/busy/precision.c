@@ -39,24 +39,27 @@ double narrow_speed_up(enum product_type type, enum kernel_category category, do
                : fmax(2.5, pow(ratio, category == CATEGORY_CONVOLUTION ? 0.6 : 0.85));
 }
 
-void rate_precision(const struct rated_lane *lane)
+void find_narrowed_shares(struct rated_lane *lane)
 {
     struct analysis *analysis = lane->timeline->analysis;
-    if (!has_tensor_cores(lane->device) &&
-        isnan(peak_flop_per_ns(peaks_of(&analysis->arena, lane->device), PRECISION_FP16))) {
-        return;
-    }
-    double ratio = narrow_peak_ratio(analysis, lane->device);
-    double kept[PRODUCT_NARROW + 1][2];
+    bool can_narrow =
+        has_tensor_cores(lane->device) ||
+        !isnan(peak_flop_per_ns(peaks_of(&analysis->arena, lane->device), PRECISION_FP16));
+    double ratio = can_narrow ? narrow_peak_ratio(analysis, lane->device) : 1;
     for (enum product_type type = 0; type <= PRODUCT_NARROW; type++) {
-        kept[type][0] = 1 / narrow_speed_up(type, CATEGORY_GEMM, ratio);
-        kept[type][1] = 1 / narrow_speed_up(type, CATEGORY_CONVOLUTION, ratio);
+        lane->narrowed[type][0] = 1 / narrow_speed_up(type, CATEGORY_GEMM, ratio);
+        lane->narrowed[type][1] = 1 / narrow_speed_up(type, CATEGORY_CONVOLUTION, ratio);
     }
+}
+
+void rate_precision(const struct rated_lane *lane)
+{
+    const struct event_meaning *meanings = lane->timeline->analysis->meanings;
     for (size_t at = 0; at < lane->count; at++) {
         struct rating *rating = &lane->ratings[at];
         uint32_t name = lane->timeline->traits[lane->events[at].work].name;
         double share =
-            kept[rating->product][analysis->meanings[name].category == CATEGORY_CONVOLUTION];
+            lane->narrowed[rating->product][meanings[name].category == CATEGORY_CONVOLUTION];
         if (share < 1) {
             rating->flaw = FLAW_PRECISION;
             rating->detail = rating->product;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/pipeline.h"
+
 static bool classify_names(struct ratings *ratings, const struct timeline *timeline)
 {
     const struct trace *trace = timeline->trace;
@@ -17,6 +19,33 @@ static bool classify_names(struct ratings *ratings, const struct timeline *timel
     bool ok = is_done != NULL;
     free(is_done);
     return ok;
+}
+
+// The first kernel from `at` on that no chain can hold, or `end`.
+static size_t chain_break(const struct rated_lane *lane, size_t at, size_t end)
+{
+    while (at < end && (!computes_at(lane, at) || class_at(lane, at)->is_eager)) {
+        at++;
+    }
+    return at;
+}
+
+// A stretch without a break belongs to the one before.
+static bool rate_stretch(void *context, size_t first, size_t end)
+{
+    const struct rated_lane *lane = context;
+    first = first > 0 ? chain_break(lane, first, end) : 0;
+    end = first < end ? chain_break(lane, end, lane->count) : end;
+    struct rated_lane stretch = *lane;
+    stretch.events += first;
+    stretch.ratings += first;
+    stretch.count = end - first;
+    stretch.precedes_product = end < lane->count && class_at(lane, end)->is_product;
+    rate_products(&stretch);
+    rate_precision(&stretch);
+    rate_optimizer(&stretch);
+    rate_chains(&stretch);
+    return true;
 }
 
 static bool build(const struct timeline *timeline)
@@ -35,15 +64,19 @@ static bool build(const struct timeline *timeline)
                operator_calls_find(&ratings->calls, timeline->analysis));
     for (size_t i = 0; ok && i < trace->lanes.count; i++) {
         const struct lane *lane = &trace->lanes.items[i];
-        struct rated_lane rated = {timeline, model_of(trace, &trace->devices.items[lane->device]),
-                                   lane_gpu_events(trace, lane),
-                                   ratings->by_event + lane->first_event, lane->event_count};
+        struct rated_lane rated = {
+            .timeline = timeline,
+            .device = model_of(trace, &trace->devices.items[lane->device]),
+            .events = lane_gpu_events(trace, lane),
+            .ratings = ratings->by_event + lane->first_event,
+            .count = lane->event_count,
+            .classes = ratings->classes,
+        };
         if (analysis_includes(timeline->analysis, lane)) {
             rate_phases(&rated, launchers);
-            rate_products(&rated);
-            rate_precision(&rated);
-            rate_optimizer(&rated);
-            rate_chains(&rated);
+            find_narrowed_shares(&rated);
+            find_fused_optimizer_share(&rated);
+            parallel_stretches(rated.count, rate_stretch, &rated);
         }
     }
     free(launchers);

@@ -121,19 +121,23 @@ struct launcher {
     size_t products;
 };
 
-// The passes of analysis_ratings over one lane, in this order.
+// A lane, or a stretch of one that no chain of kernels reaches out of.
 struct rated_lane {
     const struct timeline *timeline;
     const struct device *device;
     const struct gpu_event *events;
     struct rating *ratings;
     size_t count;
+    const struct kernel_class *classes;
+    bool precedes_product; // in the next stretch
+    // What a fix leaves of a product by its type, and whether it is a convolution. 1 without one.
+    double narrowed[PRODUCT_NARROW + 1][2];
+    uint16_t fused_optimizer; // likewise of an optimizer's kernels, as a rated share; or 0
 };
 
 static inline const struct kernel_class *class_at(const struct rated_lane *lane, size_t at)
 {
-    return &lane->timeline->analysis->ratings
-                ->classes[lane->timeline->traits[lane->events[at].work].name];
+    return &lane->classes[lane->timeline->traits[lane->events[at].work].name];
 }
 
 static inline bool computes_at(const struct rated_lane *lane, size_t at)
@@ -141,7 +145,10 @@ static inline bool computes_at(const struct rated_lane *lane, size_t at)
     return lane->timeline->traits[lane->events[at].work].part == PART_COMPUTE;
 }
 
+// The passes of analysis_ratings, in this order. The first three need the whole lane.
 void rate_phases(const struct rated_lane *lane, struct launcher *launchers); // one for each thread
+void find_narrowed_shares(struct rated_lane *lane);
+void find_fused_optimizer_share(struct rated_lane *lane);
 void rate_products(const struct rated_lane *lane);
 void rate_precision(const struct rated_lane *lane);
 void rate_optimizer(const struct rated_lane *lane);

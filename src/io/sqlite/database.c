@@ -15,6 +15,8 @@
 enum {
     ENCODING_OFFSET = 56,
     ENCODING_UTF8 = 1,
+    SMALL_FILE = 4 << 20,
+    SHORTEST_ROW = 24, // of an event
 };
 
 struct stored_table {
@@ -341,6 +343,24 @@ bool database_scan(struct database *database, const struct table_scan *scan, str
         error_add_place(error, "table %s", scan->table);
     }
     return ok;
+}
+
+size_t database_guess_rows(struct database *database, const char *table)
+{
+    size_t file_size = database->file.pages_present * database->file.page_size;
+    const struct stored_table *stored = find_table(database, table);
+    if (file_size < SMALL_FILE || !stored || stored->root_page == 0) {
+        return 0;
+    }
+    char *query = sqlite3_mprintf("select max(rowid) from \"%w\"", table);
+    sqlite3_stmt *statement = NULL;
+    bool has_answer =
+        query && sqlite3_prepare_v2(database->library, query, -1, &statement, NULL) == SQLITE_OK &&
+        sqlite3_step(statement) == SQLITE_ROW;
+    int64_t last = has_answer ? sqlite3_column_int64(statement, 0) : 0;
+    sqlite3_finalize(statement);
+    sqlite3_free(query);
+    return last > 0 && (uint64_t)last <= file_size / SHORTEST_ROW ? (size_t)last : 0;
 }
 
 bool database_is_cut(const struct database *database)

@@ -66,6 +66,9 @@ bool database_list_columns(struct database *database, const char *table, struct 
 // A table that does not exist has no rows. Messages name the table and the row.
 bool database_scan(struct database *database, const struct table_scan *scan, struct error *error);
 
+// How many rows a scan is likely to give, so that an array need not grow. 0 for a small file.
+size_t database_guess_rows(struct database *database, const char *table);
+
 // Whether the file is shorter than its header says. Scans then give the rows that are left.
 bool database_is_cut(const struct database *database);
 

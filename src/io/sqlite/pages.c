@@ -15,7 +15,9 @@ enum {
     LEAF_HEADER_SIZE = 8,
     LEAF_OVERHEAD = 35, // a record spills if it is longer than a page less this
     DEEPEST_TREE = 20,
-    BATCH_BYTES = 512 << 10,
+    // A read and its batch's cells stay in a core's cache together.
+    BATCH_BYTES = 256 << 10,
+    READ_BYTES = 64 << 10,
 };
 
 typedef ARRAY(uint32_t) page_list;
@@ -34,8 +36,10 @@ struct batch {
     size_t page_count;
     ARRAY(uint8_t) bytes;
     ARRAY(uint8_t) long_record;
+    ARRAY(struct stored_record) records; // of the page at hand, that are not yet decoded
     struct record_decoder *decoder;
     struct rows rows;
+    bool has_rowids;
     int64_t first_rowid;
     int64_t last_rowid;
 };
@@ -169,62 +173,78 @@ static bool gather_long_record(const struct page_file *file, struct batch *batch
     return true;
 }
 
-static bool decode_long_cell(const struct page_file *file, struct batch *batch,
-                             const uint8_t *record, size_t room, uint64_t size, struct error *error)
+// Swaps the part of a record that its leaf has room for with the whole, or with none after a cut.
+static bool fetch_long_record(const struct page_file *file, struct batch *batch, size_t room,
+                              struct stored_record *record, struct error *error)
 {
-    size_t local = local_size(file, size);
-    if (local == size || local + 4 > room ||
-        size > min_size(INT32_MAX, file->pages_present * file->page_size)) {
+    size_t local = local_size(file, record->size);
+    if (local == record->size || local + 4 > room ||
+        record->size > min_size(INT32_MAX, file->pages_present * file->page_size)) {
         return FAIL(error, "the row is damaged");
     }
-    return gather_long_record(file, batch, record, local, size, error) &&
-           (batch->long_record.count < size ||
-            record_decode(batch->decoder, batch->long_record.items, size, batch->last_rowid,
-                          &batch->rows, error));
+    bool ok = gather_long_record(file, batch, record->bytes, local, record->size, error);
+    record->bytes = batch->long_record.count == record->size ? batch->long_record.items : NULL;
+    return ok;
 }
 
-ALWAYS_INLINE bool decode_cell(const struct page_file *file, struct batch *batch,
-                               const uint8_t *cell, const uint8_t *page_end, struct error *error)
+static bool fail_at_row(uint32_t page, int64_t rowid, struct error *error)
 {
-    uint64_t size;
-    uint64_t rowid;
-    const uint8_t *record = read_varint(read_varint(cell, &size), &rowid);
-    if (batch->rows.count == 0) {
-        batch->first_rowid = (int64_t)rowid;
-    } else if ((int64_t)rowid <= batch->last_rowid) {
-        return FAIL(error, "the next row is out of order");
-    }
-    batch->last_rowid = (int64_t)rowid;
-    size_t room = record < page_end ? (size_t)(page_end - record) : 0;
-    return size <= room && size <= file->usable_size - LEAF_OVERHEAD
-               ? record_decode(batch->decoder, record, size, (int64_t)rowid, &batch->rows, error)
-               : decode_long_cell(file, batch, record, room, size, error);
+    error_add_place(error, "page %" PRIu32 ", rowid %" PRId64, page, rowid);
+    return false;
 }
 
-static bool decode_leaf(const struct scan_state *state, struct batch *batch, uint32_t number,
+static bool decode_records(struct batch *batch, uint32_t page, const struct stored_record *records,
+                           size_t count, struct error *error)
+{
+    size_t done = records_decode(batch->decoder, records, count, &batch->rows, error);
+    return done == count || fail_at_row(page, records[done].rowid, error);
+}
+
+static bool decode_leaf(const struct page_file *file, struct batch *batch, uint32_t number,
                         const uint8_t *page, struct error *error)
 {
-    size_t usable = state->file->usable_size;
+    size_t usable = file->usable_size;
     size_t cell_count = big_endian_16(page + 3);
     size_t content_start = LEAF_HEADER_SIZE + 2 * cell_count;
     if (page[0] != LEAF_PAGE || content_start > usable) {
         return fail_damaged(number, error);
     }
-    if (!ARRAY_RESERVE(&batch->rows.cells,
-                       cell_count * state->layout->scan->column_count + MAX_WANTED_COLUMNS)) {
+    if (!ARRAY_RESERVE(&batch->records, cell_count + 1)) {
         return fail_no_memory(error);
     }
+    struct stored_record *records = batch->records.items;
+    size_t waiting = 0;
     for (size_t i = 0; i < cell_count; i++) {
         size_t offset = big_endian_16(page + LEAF_HEADER_SIZE + 2 * i);
         if (offset < content_start || offset >= usable) {
             return fail_damaged(number, error);
         }
-        if (!decode_cell(state->file, batch, page + offset, page + usable, error)) {
-            error_add_place(error, "page %" PRIu32 ", rowid %" PRId64, number, batch->last_rowid);
-            return false;
+        uint64_t size;
+        uint64_t rowid;
+        const uint8_t *bytes = read_varint(read_varint(page + offset, &size), &rowid);
+        if (!batch->has_rowids) {
+            batch->first_rowid = (int64_t)rowid;
+            batch->has_rowids = true;
+        } else if ((int64_t)rowid <= batch->last_rowid) {
+            error_format(error, "the next row is out of order");
+            return fail_at_row(number, batch->last_rowid, error);
+        }
+        batch->last_rowid = (int64_t)rowid;
+        struct stored_record *record = &records[waiting++];
+        *record = (struct stored_record){bytes, size, (int64_t)rowid};
+        size_t room = bytes < page + usable ? (size_t)(page + usable - bytes) : 0;
+        if (size > min_size(room, usable - LEAF_OVERHEAD)) {
+            if (!fetch_long_record(file, batch, room, record, error)) {
+                return fail_at_row(number, record->rowid, error);
+            }
+            // The next long record will take its place.
+            if (!decode_records(batch, number, records, waiting - !record->bytes, error)) {
+                return false;
+            }
+            waiting = 0;
         }
     }
-    return true;
+    return decode_records(batch, number, records, waiting, error);
 }
 
 static enum take_result take_pages(void *context, void *taken, struct error *error)
@@ -232,6 +252,7 @@ static enum take_result take_pages(void *context, void *taken, struct error *err
     (void)error;
     struct scan_state *state = context;
     struct batch *batch = taken;
+    batch->has_rowids = false;
     batch->pages = state->leaves.items + state->leaves_taken;
     batch->page_count =
         min_size(BATCH_BYTES / state->file->page_size, state->leaves.count - state->leaves_taken);
@@ -245,18 +266,19 @@ static bool decode_pages(const void *context, void *taken, struct error *error)
     struct batch *batch = taken;
     size_t page_size = state->file->page_size;
     batch->decoder = batch->decoder ? batch->decoder : record_decoder_new(state->layout);
-    if (!batch->decoder ||
-        !ARRAY_RESERVE(&batch->bytes, batch->page_count * page_size + RECORD_PADDING)) {
+    if (!batch->decoder || !ARRAY_RESERVE(&batch->bytes, READ_BYTES + RECORD_PADDING)) {
         return fail_no_memory(error);
     }
     for (size_t first = 0, run; first < batch->page_count; first += run) {
         const uint32_t *pages = batch->pages + first;
-        for (run = 1; first + run < batch->page_count && pages[run] == pages[0] + run;) {
+        size_t most = min_size(batch->page_count - first, READ_BYTES / page_size);
+        for (run = 1; run < most && pages[run] == pages[0] + run;) {
             run++;
         }
         bool ok = read_pages(state->file, pages[0], run, batch->bytes.items, error);
         for (size_t i = 0; ok && i < run; i++) {
-            ok = decode_leaf(state, batch, pages[i], batch->bytes.items + i * page_size, error);
+            ok = decode_leaf(state->file, batch, pages[i], batch->bytes.items + i * page_size,
+                             error);
         }
         if (!ok) {
             return false;
@@ -270,7 +292,7 @@ static bool deliver_rows(void *context, void *taken, struct error *error)
     struct scan_state *state = context;
     struct page_file *file = state->file;
     struct batch *batch = taken;
-    if (batch->rows.count > 0) {
+    if (batch->has_rowids) {
         if (state->rows_delivered > 0 && batch->first_rowid <= state->last_rowid) {
             return fail_damaged(batch->pages[0], error);
         }
@@ -303,6 +325,7 @@ bool pages_scan(struct page_file *file, const struct table_layout *layout, struc
     for (size_t i = 0; i < COUNT_OF(batches); i++) {
         free(batches[i].bytes.items);
         free(batches[i].long_record.items);
+        free(batches[i].records.items);
         free(batches[i].decoder);
         rows_free(&batches[i].rows);
     }

@@ -93,6 +93,9 @@ static size_t make_plan(const struct table_layout *layout, const uint8_t *record
         cell.column = column;
         plan_cell(layout, cell, plan);
     }
+    for (; plan->integer_count % CELLS_AT_ONCE != 0; plan->integer_count++) {
+        plan->integers[plan->integer_count] = plan->integers[0];
+    }
     return (size_t)(at - record);
 }
 
@@ -109,62 +112,106 @@ struct record_decoder *record_decoder_new(const struct table_layout *layout)
 }
 
 // A plan is kept only if it depends on no byte beyond its key, as it does when a type takes two.
-ALWAYS_INLINE const struct sqlite_record_plan *plan_for(struct record_decoder *decoder,
-                                                        const uint8_t *record, size_t size)
+static const struct sqlite_record_plan *new_plan(struct record_decoder *decoder,
+                                                 const struct stored_record *record,
+                                                 struct sqlite_record_plan *place)
 {
-    size_t last = decoder->header_words - 1;
-    uint64_t tail = word_at(record + 8 * last) & decoder->last_word_mask;
+    const uint8_t *bytes = record->bytes;
+    struct sqlite_record_plan *fresh = &decoder->plans[PLAN_COUNT];
+    size_t used = bytes[0] != 0 ? make_plan(decoder->layout, bytes, record->size, fresh) : 0;
+    if (used > 0 && used <= min_size(1 + decoder->layout->stored_needed, sizeof place->header)) {
+        *place = *fresh;
+        memcpy(place->header, bytes, 8 * decoder->header_words);
+        place->header[decoder->header_words - 1] &= decoder->last_word_mask;
+    }
+    return used > 0 ? fresh : NULL;
+}
+
+ALWAYS_INLINE const struct sqlite_record_plan *
+plan_for(struct record_decoder *decoder, const struct stored_record *record, size_t header_words)
+{
+    size_t last = header_words - 1;
+    uint64_t tail = word_at(record->bytes + 8 * last) & decoder->last_word_mask;
     uint64_t hash = tail;
+#pragma GCC unroll 4
     for (size_t i = 0; i < last; i++) {
-        hash = hash * 31 + word_at(record + 8 * i);
+        hash = hash * 9 + word_at(record->bytes + 8 * i);
     }
     hash ^= hash >> 29;
     struct sqlite_record_plan *plan =
         &decoder->plans[hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PLAN_BITS)];
     uint64_t difference = plan->header[last] ^ tail;
+#pragma GCC unroll 4
     for (size_t i = 0; i < last; i++) {
-        difference |= plan->header[i] ^ word_at(record + 8 * i);
+        difference |= plan->header[i] ^ word_at(record->bytes + 8 * i);
     }
-    if (difference == 0 && record[0] != 0) {
-        return plan;
-    }
-    struct sqlite_record_plan *fresh = &decoder->plans[PLAN_COUNT];
-    size_t used = record[0] != 0 ? make_plan(decoder->layout, record, size, fresh) : 0;
-    if (used > 0 && used <= min_size(1 + decoder->layout->stored_needed, sizeof plan->header)) {
-        *plan = *fresh;
-        memcpy(plan->header, record, 8 * last);
-        plan->header[last] = tail;
-    }
-    return used > 0 ? fresh : NULL;
+    return difference == 0 && plan->least_size != 0 ? plan : new_plan(decoder, record, plan);
 }
 
-bool record_decode(struct record_decoder *decoder, const uint8_t *record, size_t size,
-                   int64_t rowid, struct rows *rows, struct error *error)
+static bool decode_others(const struct table_layout *layout, const struct sqlite_record_plan *plan,
+                          const struct stored_record *record, int64_t *cells, struct rows *rows,
+                          struct error *error)
 {
-    const struct sqlite_record_plan *plan = plan_for(decoder, record, size);
-    if (!plan || plan->least_size > size) {
-        return FAIL(error, "the row is damaged");
-    }
-    const struct table_layout *layout = decoder->layout;
-    size_t count = layout->scan->column_count;
-    int64_t *cells = rows->cells.items + rows->cells.count;
-    for (size_t i = 0; i < count; i += 8) {
-        memcpy(cells + i, plan->constants + i, 8 * sizeof *cells);
-    }
-    for (const struct cell_plan *cell = plan->integers, *end = cell + plan->integer_count;
-         cell < end; cell++) {
-        cells[cell->column] = (int64_t)big_endian_64(record + cell->offset) >> cell->shift;
-    }
     for (size_t i = 0; i < plan->other_count; i++) {
         const struct other_cell *other = &plan->others[i];
         if (layout->positions[other->column] == POSITION_ROWID) {
-            cells[other->column] = rowid;
-        } else if (!convert_cell(rows, &layout->scan->columns[other->column], other, record,
+            cells[other->column] = record->rowid;
+        } else if (!convert_cell(rows, &layout->scan->columns[other->column], other, record->bytes,
                                  &cells[other->column], error)) {
             return false;
         }
     }
-    rows->cells.count += count;
-    rows->count++;
     return true;
+}
+
+ALWAYS_INLINE size_t decode(struct record_decoder *decoder, const struct stored_record *records,
+                            size_t count, struct rows *rows, size_t header_words,
+                            struct error *error)
+{
+    size_t column_count = decoder->layout->scan->column_count;
+    int64_t *cells = rows->cells.items + rows->cells.count;
+    for (size_t done = 0; done < count; done++, cells += column_count) {
+        const struct sqlite_record_plan *plan = plan_for(decoder, &records[done], header_words);
+        if (!plan || plan->least_size > records[done].size) {
+            error_format(error, "the row is damaged");
+            return done;
+        }
+        for (size_t i = 0; i < column_count; i += 8) {
+            memcpy(cells + i, plan->constants + i, 8 * sizeof *cells);
+        }
+        const uint8_t *bytes = records[done].bytes;
+        for (const struct cell_plan *cell = plan->integers, *end = cell + plan->integer_count;
+             cell < end; cell += CELLS_AT_ONCE) {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < CELLS_AT_ONCE; i++) {
+                cells[cell[i].column] =
+                    (int64_t)big_endian_64(bytes + cell[i].offset) >> cell[i].shift;
+            }
+        }
+        if (plan->other_count > 0 &&
+            !decode_others(decoder->layout, plan, &records[done], cells, rows, error)) {
+            return done;
+        }
+    }
+    return count;
+}
+
+size_t records_decode(struct record_decoder *decoder, const struct stored_record *records,
+                      size_t count, struct rows *rows, struct error *error)
+{
+    size_t column_count = decoder->layout->scan->column_count;
+    if (count == 0 || !(ARRAY_RESERVE(&rows->cells, count * column_count + MAX_WANTED_COLUMNS) ||
+                        fail_no_memory(error))) {
+        return 0;
+    }
+    // The loop is compiled apart for the usual lengths of a header.
+    size_t words = decoder->header_words;
+    size_t done = words == 1   ? decode(decoder, records, count, rows, 1, error)
+                  : words == 2 ? decode(decoder, records, count, rows, 2, error)
+                  : words == 3 ? decode(decoder, records, count, rows, 3, error)
+                  : words == 4 ? decode(decoder, records, count, rows, 4, error)
+                               : decode(decoder, records, count, rows, words, error);
+    rows->cells.count += done * column_count;
+    rows->count += done;
+    return done;
 }

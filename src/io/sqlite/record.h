@@ -48,6 +48,7 @@ static inline uint32_t big_endian_32(const uint8_t *at)
 }
 
 enum {
+    CELLS_AT_ONCE = 4,
     PLAN_HEADER_WORDS = 8,
     PLAN_BITS = 9,
     PLAN_COUNT = 1 << PLAN_BITS,
@@ -64,7 +65,7 @@ struct sqlite_record_plan {
         uint32_t offset;
         uint16_t shift; // an integer is the 8 bytes at `offset`, shifted right
         uint16_t column;
-    } integers[MAX_WANTED_COLUMNS];
+    } integers[MAX_WANTED_COLUMNS];        // filled up to a multiple of CELLS_AT_ONCE
     int64_t constants[MAX_WANTED_COLUMNS]; // null, 0 and 1 take no bytes
     struct other_cell {
         uint32_t offset;
@@ -84,6 +85,12 @@ struct record_decoder {
 // Null if memory runs out. Free it with free().
 struct record_decoder *record_decoder_new(const struct table_layout *layout);
 
-// Appends one row. The caller has reserved its cells, and MAX_WANTED_COLUMNS more.
-bool record_decode(struct record_decoder *decoder, const uint8_t *record, size_t size,
-                   int64_t rowid, struct rows *rows, struct error *error);
+struct stored_record {
+    const uint8_t *bytes;
+    size_t size;
+    int64_t rowid;
+};
+
+// Appends a row for each record, and returns how many: fewer after a failure.
+size_t records_decode(struct record_decoder *decoder, const struct stored_record *records,
+                      size_t count, struct rows *rows, struct error *error);

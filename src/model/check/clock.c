@@ -2,6 +2,7 @@
 // behind the host's; if not, that record's time is wrong.
 #include <stdlib.h>
 
+#include "base/pipeline.h"
 #include "model/check/parts.h"
 #include "model/trace_build.h"
 #include "model/trace_order.h"
@@ -24,6 +25,20 @@ static int64_t lead_of(const struct trace *trace, const struct gpu_event *event)
                                             event->time.start, &lead) &&
                     lead > 0 && lead <= LARGEST_TIME && event->time.start >= -LARGEST_TIME;
     return is_early ? lead : 0;
+}
+
+struct lane_events {
+    const struct trace *trace;
+    const struct gpu_event *events;
+};
+
+static bool follow_their_launches(void *context, size_t first, size_t end)
+{
+    const struct lane_events *lane = context;
+    while (first < end && lead_of(lane->trace, &lane->events[first]) <= CLOCK_TOLERANCE) {
+        first++;
+    }
+    return first == end;
 }
 
 struct evidence {
@@ -110,13 +125,10 @@ static void shift_transfers(struct trace *trace, const struct lane *lane, int64_
 bool check_clock(struct trace *trace, struct lane *lane, int64_t *shift)
 {
     struct gpu_event *events = trace->gpu_events.items + lane->first_event;
-    int64_t largest = 0;
-    for (size_t i = 0; i < lane->event_count; i++) {
-        largest = max_i64(largest, lead_of(trace, &events[i]));
-    }
     *shift = 0;
     struct evidence evidence[2] = {0};
-    if (largest <= CLOCK_TOLERANCE) {
+    if (parallel_stretches(lane->event_count, follow_their_launches,
+                           &(struct lane_events){trace, events})) {
         return true;
     }
     if (!gather_evidence(trace, lane, evidence)) {

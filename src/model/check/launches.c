@@ -3,6 +3,7 @@
 // may run after it.
 #include <stdlib.h>
 
+#include "base/pipeline.h"
 #include "model/check/parts.h"
 
 enum role {
@@ -49,7 +50,18 @@ static enum role role_of(const char *name)
     return contains_any(name, drains) ? ROLE_DEVICE_SYNC : ROLE_NONE;
 }
 
-static bool has_bare_launch(const struct search *search)
+static bool launches_have_work(void *context, size_t first, size_t end)
+{
+    const struct search *search = context;
+    const struct call *calls = search->trace->calls.items;
+    bool all = true;
+    for (size_t i = first; i < end; i++) {
+        all &= (search->roles[calls[i].function] != ROLE_LAUNCH) | search->has_work[i];
+    }
+    return all;
+}
+
+static bool has_bare_launch(struct search *search)
 {
     const struct trace *trace = search->trace;
     for (size_t i = 0; i < trace->gpu_events.count; i++) {
@@ -57,12 +69,7 @@ static bool has_bare_launch(const struct search *search)
             search->has_work[trace->gpu_events.items[i].call] = true;
         }
     }
-    bool found = false;
-    for (size_t i = 0; !found && i < trace->calls.count; i++) {
-        found =
-            search->roles[trace->calls.items[i].function] == ROLE_LAUNCH && !search->has_work[i];
-    }
-    return found;
+    return !parallel_stretches(trace->calls.count, launches_have_work, search);
 }
 
 static void survey_gpu(const struct search *search)

@@ -190,7 +190,7 @@ static bool add_sample(void *context, const struct row *row, struct error *error
             nsys_add_frame(records, own);
         }
     }
-    return records->frame_count == 0 || nsys_add_sample(records, cells[0], cells[1], error);
+    return records->frame_count == 0 || nsys_add_sample(context, cells[0], cells[1], error);
 }
 
 static bool decode_nvtx(struct slice message, const char *text, struct event *event)
