@@ -31,3 +31,24 @@ static inline const void *intern_key(const struct intern_table *interned, uint32
 }
 
 void intern_free(struct intern_table *interned);
+
+// An intern table of addresses, for strings that stay where they are. A zeroed one is empty.
+struct address_table {
+    struct intern_table all;
+    struct recent_address {
+        const void *address;
+        uint32_t id; // plus one, or 0
+    } recent[256];
+};
+
+// As intern_add.
+static inline uint32_t address_add(struct address_table *table, const void *address)
+{
+    struct recent_address *recent =
+        &table->recent[(uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> 56];
+    if (recent->address != address || recent->id == 0) {
+        *recent = (struct recent_address){
+            address, intern_add(&table->all, (const void *)&address, sizeof address) + 1};
+    }
+    return recent->id - 1;
+}

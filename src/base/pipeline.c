@@ -102,7 +102,8 @@ static void *pipeline_worker(void *shared)
     size_t turn = 0;
     enum take_result taken;
     while ((taken = take_batch(state, batch, &turn, &error)) != TAKE_NOTHING_LEFT) {
-        bool ready = taken == TAKE_BATCH && pipeline->work(pipeline->context, batch, &error);
+        bool ready = taken == TAKE_BATCH &&
+                     (!pipeline->work || pipeline->work(pipeline->context, batch, &error));
         commit_in_turn(state, batch, turn, ready, &error);
     }
     return NULL;

@@ -19,7 +19,7 @@ struct pipeline {
 
     // One worker at a time.
     enum take_result (*take)(void *context, void *batch, struct error *error);
-    // Many workers at a time.
+    // Many workers at a time; may be null.
     bool (*work)(const void *context, void *batch, struct error *error);
     // One worker at a time, in the order taken.
     bool (*commit)(void *context, void *batch, struct error *error);

@@ -15,16 +15,20 @@ __attribute__((noinline, cold)) static bool make_room(struct text *text, size_t 
     return !text->failed;
 }
 
+char *text_room(struct text *text, size_t most)
+{
+    size_t wanted = text->length + most + 1;
+    bool has_room = (!text->failed && wanted <= text->capacity) || make_room(text, wanted);
+    return has_room ? text->bytes + text->length : NULL;
+}
+
 // Lengthens the text and returns the new bytes for the caller to fill, or null.
 ALWAYS_INLINE char *extend(struct text *text, size_t extra)
 {
-    size_t wanted = text->length + extra + 1;
-    if ((text->failed || wanted > text->capacity) && !make_room(text, wanted)) {
-        return NULL;
+    char *added = text_room(text, extra);
+    if (added) {
+        text_end_at(text, added + extra);
     }
-    char *added = text->bytes + text->length;
-    text->length += extra;
-    added[extra] = '\0';
     return added;
 }
 

@@ -17,6 +17,15 @@ void text_add_char(struct text *text, char character);
 void text_add_repeated(struct text *text, char character, size_t count);
 void text_add_format(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 
+// For writing a few bytes in place: room for `most` at the end, or null. text_end_at keeps them.
+char *text_room(struct text *text, size_t most);
+
+static inline void text_end_at(struct text *text, char *end)
+{
+    text->length = (size_t)(end - text->bytes);
+    *end = '\0';
+}
+
 // Adds a space and the word, quoted for the shell if it needs that.
 void text_add_shell_word(struct text *text, const char *word);
 

@@ -141,7 +141,12 @@ void call_stack_seek(struct call_stack *stack, struct call_tree *tree, uint32_t 
 {
     const struct range *ranges = tree->trace->ranges.items;
     bool goes_on = thread == stack->thread && instant >= stack->instant && !stack->is_cut;
-    size_t kept = goes_on ? stack->count : 0;
+    if (goes_on && instant < stack->until) {
+        stack->instant = instant;
+        stack->kept = stack->count;
+        return;
+    }
+    size_t kept = goes_on && !tree->has_overlaps ? stack->count : 0;
     while (kept > 0 &&
            (stack->ends[kept - 1] <= instant ||
             range_layer(tree->trace, &ranges[stack->ranges[kept - 1]]) == LAYER_SAMPLES)) {

@@ -56,6 +56,22 @@ static void link_frame(struct call_tree *tree, uint32_t index, struct arena *are
     node->user_frame = frame->origin == FRAME_USER ? index : node->user_frame;
 }
 
+static bool outlasts(const struct range *range, const struct range *other)
+{
+    return range->time.end - other->time.end > 2 * MICROSECOND; // more than rounding can do
+}
+
+// A range may end a little after its parent. But ranges that keep overlapping, as a server's
+// requests do, stand side by side, or each would be deeper than the last.
+static bool stands_beside(const struct call_tree *tree, uint32_t node, const struct range *range)
+{
+    const struct range *ranges = tree->trace->ranges.items;
+    uint32_t above = tree->nodes[node].parent;
+    return outlasts(range, &ranges[node]) &&
+           (ranges[node].name == range->name ||
+            (above != NO_ID && outlasts(&ranges[node], &ranges[above])));
+}
+
 static void link_parents(struct call_tree *tree, struct arena *arena)
 {
     const struct range *ranges = tree->trace->ranges.items;
@@ -63,8 +79,12 @@ static void link_parents(struct call_tree *tree, struct arena *arena)
         enum layer layer = range_layer(tree->trace, &ranges[i]);
         struct layer_list *list = list_of(tree, ranges[i].thread, layer);
         uint32_t parent = list->count > 0 ? list->members[list->count - 1] : NO_ID;
-        while (parent != NO_ID && ranges[parent].time.end <= interval_middle(ranges[i].time)) {
-            parent = tree->nodes[parent].parent;
+        for (; parent != NO_ID; parent = tree->nodes[parent].parent) {
+            bool is_open = ranges[parent].time.end > interval_middle(ranges[i].time);
+            if (is_open && !stands_beside(tree, parent, &ranges[i])) {
+                break;
+            }
+            tree->has_overlaps |= is_open;
         }
         list->members[list->count++] = i;
         tree->nodes[i] = (struct call_node){parent, {{NO_ID, NO_ID, NO_ID, NO_ID}}};

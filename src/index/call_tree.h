@@ -43,8 +43,7 @@ static inline enum layer range_layer(const struct trace *trace, const struct ran
 #define PROGRAM_LAYERS (LAYER_BIT(LAYER_COUNT) - 1 - LAYER_BIT(LAYER_OVERHEAD))
 
 struct call_node {
-    uint32_t
-        parent; // in its layer: the innermost that is open at its middle. Always an earlier one
+    uint32_t parent; // in its layer: the innermost that holds it, or nearly. Always an earlier one
     union {
         struct {               // of an operator
             uint32_t owner;    // the operator that its GPU work counts for
@@ -66,6 +65,7 @@ struct call_tree {
     struct frame *frames;    // by id in range_names; zeroed unless it names a frame
     size_t counts[LAYER_COUNT];
     bool has_modules;
+    bool has_overlaps; // a range is open in much of another that is not its child
     bool has_operator_links;
 
     struct layer_list *lists; // by thread, then layer

@@ -23,7 +23,12 @@ struct flame_walk *flame_walk_begin(struct flame_graph *graph, struct analysis *
 
 static uint32_t add_node(struct flame_graph *graph, struct flame_node node)
 {
-    uint32_t id =
+    uint32_t *recent = &graph->recent[(node.parent * 31 + node.name) % COUNT_OF(graph->recent)];
+    if (!graph->failed && *recent < graph->own_ns.count &&
+        memcmp(flame_node(graph, *recent), &node, sizeof node) == 0) {
+        return *recent;
+    }
+    uint32_t id = *recent =
         graph->failed || node.name == NO_ID ? NO_ID : intern_add(&graph->nodes, &node, sizeof node);
     graph->failed = id == NO_ID || (id == graph->own_ns.count && !ARRAY_PUSH(&graph->own_ns, 0));
     return graph->failed ? NO_ID : id;

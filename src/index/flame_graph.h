@@ -25,6 +25,7 @@ struct flame_graph {
     struct intern_table names;
     struct intern_table nodes; // struct flame_node
     ARRAY(int64_t) own_ns;     // by node, without its children
+    uint32_t recent[256];      // nodes, by a hash of theirs
     bool failed;               // memory ran out
 };
 

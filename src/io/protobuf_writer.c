@@ -19,7 +19,10 @@ static size_t encode_varint(uint64_t value, char *bytes)
 
 static void put_tagged(struct text *text, uint32_t number, enum wire_type type, uint64_t value)
 {
-    char bytes[2 * LONGEST_VARINT];
+    char *bytes = text_room(text, 2 * (size_t)LONGEST_VARINT);
+    if (!bytes) {
+        return;
+    }
     size_t length = encode_varint((uint64_t)number << 3 | type, bytes);
     if (type == WIRE_FIXED64) {
         for (int shift = 0; shift < 64; shift += 8) {
@@ -28,7 +31,7 @@ static void put_tagged(struct text *text, uint32_t number, enum wire_type type, 
     } else {
         length += encode_varint(value, bytes + length);
     }
-    text_add_bytes(text, bytes, length);
+    text_end_at(text, bytes + length);
 }
 
 void protobuf_put_varint(struct text *text, uint32_t number, uint64_t value)
@@ -57,17 +60,16 @@ size_t protobuf_open(struct text *text, uint32_t number)
 
 void protobuf_close(struct text *text, size_t start)
 {
-    char bytes[LONGEST_VARINT];
     size_t length = text->length - start;
-    size_t needed = encode_varint(length, bytes);
-    if (needed > 1) {
-        text_add_repeated(text, 0, needed - 1);
-    }
-    if (text->failed) {
+    if (length <= 0x7f && !text->failed) {
+        text->bytes[start - 1] = (char)length;
         return;
     }
-    if (needed > 1) {
+    char bytes[LONGEST_VARINT];
+    size_t needed = encode_varint(length, bytes);
+    text_add_repeated(text, 0, needed - 1);
+    if (!text->failed) {
         memmove(text->bytes + start + needed - 1, text->bytes + start, length);
+        memcpy(text->bytes + start - 1, bytes, needed);
     }
-    memcpy(text->bytes + start - 1, bytes, needed);
 }

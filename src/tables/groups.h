@@ -91,7 +91,16 @@ struct group_key {
 struct group *groups_add(struct analysis *analysis, const struct top_request *request,
                          struct groups *groups, struct group_key key, int64_t length);
 
-// Its core, for a table that filters and names its groups itself. A new group's name is null.
+// Counts one more event of a key that groups_add has filed in that group.
+static inline void groups_add_again(struct groups *groups, uint32_t group, int64_t length)
+{
+    groups->whole_ns += length;
+    groups->list.items[group].stats.count++;
+    groups->failed |= !ARRAY_PUSH(&groups->filed, (struct filed_event){length, group});
+}
+
+// The core of groups_add, for a table that filters and names its groups itself. A new group's name
+// is null.
 struct group *groups_file(struct groups *groups, const struct text *key, const char *category,
                           int64_t length);
 

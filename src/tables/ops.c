@@ -237,7 +237,8 @@ static bool find(struct analysis *analysis, const struct top_request *request,
                  struct groups *groups, struct top *top, struct error *error)
 {
     struct operator_grouper grouper = {.analysis = analysis, .request = request, .groups = groups};
-    bool ok = operator_calls_find(&grouper.calls, analysis);
+    const struct call_tree *tree = analysis_call_nesting(analysis);
+    bool ok = tree && (!may_have_operators(tree) || operator_calls_find(&grouper.calls, analysis));
     grouper.selected_ns = array_new(grouper.calls.list.count, sizeof *grouper.selected_ns);
     ok = (ok && grouper.selected_ns) || fail_no_memory(error);
     if (ok && !grouper.calls.has_operators) {

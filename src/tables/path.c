@@ -1,7 +1,14 @@
 // The critical path by name: what the job would have to shorten to end sooner.
+#include <stdlib.h>
+
 #include "index/call_tree.h"
 #include "index/graph/critical_path.h"
 #include "tables/definition.h"
+
+struct filed_name {
+    const char *category;
+    uint32_t group;
+};
 
 struct path_rows {
     struct analysis *analysis;
@@ -10,20 +17,40 @@ struct path_rows {
     struct call_tree *tree;
     struct steps steps;
     const char **functions; // by id, named on first use
+    // The group that each name was last filed in.
+    struct address_table names;
+    ARRAY(struct filed_name) filed;
 };
 
 static void add(struct path_rows *table, const char *name, const char *category,
                 struct interval time)
 {
     int64_t length = steady_overlap(&table->steps, time);
-    if (length > 0) {
+    if (length <= 0 || table->groups->failed) {
+        return;
+    }
+    uint32_t id = address_add(&table->names, name);
+    if (id == NO_ID ||
+        (id == table->filed.count && !ARRAY_PUSH(&table->filed, (struct filed_name){0}))) {
+        table->groups->failed = true;
+        return;
+    }
+    struct filed_name *filed = &table->filed.items[id];
+    if (filed->category == category) {
+        groups_add_again(table->groups, filed->group, length);
+        return;
+    }
+    const struct group *group =
         groups_add(table->analysis, table->request, table->groups,
                    (struct group_key){name, category, category, NULL}, length);
+    if (group) {
+        *filed = (struct filed_name){category, (uint32_t)(group - table->groups->list.items)};
     }
 }
 
 // Host work goes to the outermost operator, else the innermost range that is no step's marker.
-static void add_host_work(struct path_rows *table, uint32_t thread, struct interval time)
+static void add_host_work(struct path_rows *table, const struct timeline *timeline, uint32_t thread,
+                          struct interval time)
 {
     const struct trace *trace = table->analysis->trace;
     struct call_tree *tree = table->tree;
@@ -36,8 +63,8 @@ static void add_host_work(struct path_rows *table, uint32_t thread, struct inter
         }
         bool has_range =
             range != NO_ID && !table->analysis->marks_step[trace->ranges.items[range].name];
-        if (has_range &&
-            (found == NO_ID || cause_of_range(call_tree_name(tree, range)) != CAUSE_COUNT)) {
+        if (has_range && (found == NO_ID ||
+                          timeline->range_causes[trace->ranges.items[range].name] != CAUSE_COUNT)) {
             found = range;
         }
         add(table, found == NO_ID ? "(host code)" : call_tree_name(tree, found), "host",
@@ -61,7 +88,7 @@ static void add_segment(void *context, const struct dependency_graph *graph,
         *name = *name ? *name : analysis_function_name(analysis, function);
         add(table, *name, "api", segment.time);
     } else if (segment.kind == PATH_HOST) {
-        add_host_work(table, graph_thread(graph, segment.node), segment.time);
+        add_host_work(table, graph->timeline, graph_thread(graph, segment.node), segment.time);
     } else {
         add(table, segment.kind == PATH_LATENCY ? "(launch latency)" : "(unexplained waiting)",
             "waiting", segment.time);
@@ -85,6 +112,8 @@ static bool find(struct analysis *analysis, const struct top_request *request,
               steps_of_lane(analysis, lane, &table.steps) &&
               critical_path_walk(&timeline, lane, &table.steps, add_segment, &table);
     timeline_free(&timeline);
+    intern_free(&table.names.all);
+    free(table.filed.items);
     if (ok && lane_count > 1) {
         ok = ARRAY_PUSH(
             &top->remarks,

@@ -3,12 +3,21 @@
 #include "index/graph/scope.h"
 #include "index/owners.h"
 
+// A graph takes nine times the memory of its events. So a long run is walked in parts, each in a
+// graph of its own.
+enum {
+    SHORTEST_PART = 1 << 17, // GPU events
+    MAX_PARTS = 8,
+};
+
 struct walk {
     const struct dependency_graph *graph;
     int64_t now; // moves back
     int64_t until;
     uint32_t gpu; // where the walk is: one of these two, or neither at its end
     uint32_t host;
+    uint32_t event; // the same place, as it passes from one graph to the next
+    uint32_t call;
     path_visitor *visit;
     void *context;
 };
@@ -88,28 +97,58 @@ static uint32_t last_node(const struct dependency_graph *graph, const struct lan
     return graph_node_of(graph, lane->first_event + last);
 }
 
+static void resume(struct walk *walk, const struct lane *lane)
+{
+    const struct dependency_graph *graph = walk->graph;
+    walk->gpu = walk->event == NO_ID ? NO_ID : graph_node_of(graph, walk->event);
+    walk->host = walk->call == NO_ID ? NO_ID : graph_node_of_call(graph, walk->call);
+    if (walk->gpu == NO_ID && walk->host == NO_ID) {
+        walk->gpu = last_node(graph, lane, walk->now);
+    }
+}
+
+// Goes back to `cut` at least.
+static bool walk_part(struct walk *walk, const struct timeline *timeline, const struct lane *lane,
+                      struct steps steps, int64_t cut)
+{
+    struct dependency_graph graph;
+    steps.steady = (struct interval){cut, walk->now};
+    struct graph_scope scope = graph_scope_of(timeline->trace, lane, &steps);
+    bool ok = dependency_graph_build(&graph, timeline, lane->process, scope.begin, scope.launched);
+    if (ok) {
+        walk->graph = &graph;
+        resume(walk, lane);
+        while (walk->now > cut && (walk->gpu != NO_ID || walk->host != NO_ID)) {
+            (walk->gpu != NO_ID ? leave_gpu_node : leave_host_node)(walk);
+        }
+        go_back(walk, cut, PATH_UNEXPLAINED, NO_ID);
+        walk->event = walk->gpu == NO_ID ? NO_ID : graph.gpu.items[walk->gpu].event;
+        walk->call = walk->host == NO_ID ? NO_ID : graph.host.items[walk->host].call;
+        walk->graph = NULL;
+    }
+    dependency_graph_free(&graph);
+    return ok;
+}
+
 bool critical_path_walk(const struct timeline *timeline, size_t lane, const struct steps *steps,
                         path_visitor *visit, void *context)
 {
-    const struct lane *events = &timeline->trace->lanes.items[lane];
-    struct dependency_graph graph;
-    struct graph_scope scope = graph_scope_of(timeline->trace, events, steps);
-    bool ok =
-        dependency_graph_build(&graph, timeline, events->process, scope.begin, scope.launched);
-    if (ok) {
-        struct walk walk = {&graph,
-                            steps->steady.end,
-                            steps->steady.start,
-                            last_node(&graph, events, steps->steady.end),
-                            NO_ID,
-                            visit,
-                            context};
-        while (walk.now > walk.until && (walk.gpu != NO_ID || walk.host != NO_ID)) {
-            (walk.gpu != NO_ID ? leave_gpu_node : leave_host_node)(&walk);
-        }
-        go_back(&walk, walk.until, PATH_UNEXPLAINED, NO_ID);
+    const struct lane *own = &timeline->trace->lanes.items[lane];
+    const struct gpu_event *events = lane_gpu_events(timeline->trace, own);
+    size_t part = max_size(SHORTEST_PART, own->event_count / MAX_PARTS);
+    struct walk walk = {.now = steps->steady.end,
+                        .until = steps->steady.start,
+                        .event = NO_ID,
+                        .call = NO_ID,
+                        .visit = visit,
+                        .context = context};
+    bool ok = true;
+    while (ok && walk.now > walk.until) {
+        size_t before =
+            intervals_started_by(events, own->event_count, sizeof *events, walk.now - 1);
+        int64_t cut = before > part + part / 2 ? events[before - part].time.start : INT64_MIN;
+        ok = walk_part(&walk, timeline, own, *steps, max_i64(cut, walk.until));
     }
-    dependency_graph_free(&graph);
     return ok;
 }
 

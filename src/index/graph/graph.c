@@ -158,7 +158,7 @@ static bool add_calls(struct builder *builder)
 
 // An event's place: 2n + 1 if host node n launched it, and 2n if it has no call and comes before
 // that node. Such an event was queued before whatever follows it on its stream.
-static void place_events(const struct builder *builder, uint32_t *next_on_stream, size_t *counts)
+static void place_events(const struct builder *builder, uint32_t *next_on_stream, uint32_t *counts)
 {
     const struct dependency_graph *graph = builder->graph;
     for (size_t at = graph->event_count; at-- > 0;) {
@@ -190,7 +190,7 @@ static bool order_events(struct builder *builder)
     size_t stream_count = intern_count(&builder->trace->streams);
     size_t place_count = 2 * graph->host.count + 1;
     uint32_t *next_on_stream = array_new(stream_count, sizeof *next_on_stream);
-    size_t *starts = array_new(place_count + 1, sizeof *starts);
+    uint32_t *starts = array_new(place_count + 1, sizeof *starts);
     graph->node_of_event = array_new(graph->event_count, sizeof *graph->node_of_event);
     graph->gpu.items = array_new(graph->gpu.count, sizeof *graph->gpu.items);
     bool ok = next_on_stream && starts && graph->node_of_event && graph->gpu.items;
@@ -201,8 +201,8 @@ static bool order_events(struct builder *builder)
             starts[place + 1] += starts[place];
         }
         for (size_t node = 0; node < graph->host.count; node++) {
-            graph->host.items[node].first_gpu = (uint32_t)starts[2 * node + 1];
-            graph->host.items[node].end_gpu = (uint32_t)starts[2 * node + 2];
+            graph->host.items[node].first_gpu = starts[2 * node + 1];
+            graph->host.items[node].end_gpu = starts[2 * node + 2];
         }
     }
     for (size_t at = 0; ok && at < graph->event_count; at++) {
@@ -210,7 +210,7 @@ static bool order_events(struct builder *builder)
         if (place != NO_ID) {
             size_t event = graph->first_event + at;
             uint32_t stream = builder->trace->gpu_events.items[event].stream;
-            graph->node_of_event[at] = (uint32_t)starts[place];
+            graph->node_of_event[at] = starts[place];
             graph->gpu.items[starts[place]++] =
                 (struct gpu_node){.event = (uint32_t)event,
                                   .lane = (uint32_t)trace_stream(builder->trace, stream)->lane,
@@ -258,6 +258,20 @@ bool dependency_graph_build(struct dependency_graph *graph, const struct timelin
     graph->observed.gpu = array_new(graph->gpu.count, sizeof *graph->observed.gpu);
     return ok && graph->observed.host && graph->observed.gpu && graph_link_host(graph) &&
            graph_link_waits(graph);
+}
+
+uint32_t graph_node_of_call(const struct dependency_graph *graph, uint32_t call)
+{
+    size_t low = 0;
+    for (size_t high = graph->host.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (graph->host.items[middle].call < call) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < graph->host.count && graph->host.items[low].call == call ? (uint32_t)low : NO_ID;
 }
 
 void dependency_graph_free(struct dependency_graph *graph)

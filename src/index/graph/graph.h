@@ -143,6 +143,9 @@ static inline uint32_t graph_node_of(const struct dependency_graph *graph, size_
     return at < graph->event_count ? graph->node_of_event[at] : NO_ID;
 }
 
+// NO_ID unless the call is a node.
+uint32_t graph_node_of_call(const struct dependency_graph *graph, uint32_t call);
+
 // When a host node's gap began.
 static inline int64_t graph_gap_start(const struct dependency_graph *graph,
                                       const struct host_node *node)

@@ -71,18 +71,11 @@ static void await_last_ended(struct wait_finder *finder)
 static uint32_t marked_by(const struct wait_finder *finder, uint32_t record_call)
 {
     const struct dependency_graph *graph = finder->edges.graph;
-    size_t low = 0;
-    for (size_t high = (size_t)(finder->node - graph->host.items); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (graph->host.items[middle].call < record_call) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    const struct host_node *record = &graph->host.items[low];
-    return record->call == record_call && record->role == ROLE_RECORD ? finder->edges.marked[low]
-                                                                      : NO_ID;
+    uint32_t record = graph_node_of_call(graph, record_call);
+    bool is_earlier = record < (size_t)(finder->node - graph->host.items);
+    return is_earlier && graph->host.items[record].role == ROLE_RECORD
+               ? finder->edges.marked[record]
+               : NO_ID;
 }
 
 // An event marks the last work of its stream. Where the profile names no stream, that is taken to

@@ -8,7 +8,7 @@ struct finder {
     struct operator_calls *calls;
     const struct trace *trace;
     struct graph_join join;
-    struct intern_table names;
+    struct address_table names;
     ARRAY(const struct formula *) formulas; // by id in `names`
     uint32_t *by_owner;                     // by range: one more than its call in the list, or 0
     uint32_t *by_launch; // likewise by API call; 1 at first if it has a GPU event
@@ -22,8 +22,7 @@ static uint32_t add_call(struct finder *finder, struct call_tree *tree, const ch
     if (node != NO_ID) {
         call.name = call_tree_name(tree, node);
         call.is_backward = tree->nodes[node].backward != NO_ID;
-        // A name stays at one address, which is quicker to look up than its text.
-        uint32_t id = intern_add(&finder->names, (const void *)&call.name, sizeof call.name);
+        uint32_t id = address_add(&finder->names, call.name);
         if (id == NO_ID || (id == finder->formulas.count &&
                             !ARRAY_PUSH(&finder->formulas, formula_of(call.name)))) {
             return NO_ID;
@@ -143,6 +142,12 @@ static bool list_calls(struct finder *finder)
     return place_gpu_events(finder);
 }
 
+bool may_have_operators(const struct call_tree *tree)
+{
+    return tree->counts[LAYER_OPERATORS] > 0 || tree->trace->graph_captures ||
+           intern_count(&tree->trace->extras.node_keys) > 0;
+}
+
 bool operator_calls_find(struct operator_calls *calls, struct analysis *analysis)
 {
     const struct trace *trace = analysis->trace;
@@ -162,7 +167,7 @@ bool operator_calls_find(struct operator_calls *calls, struct analysis *analysis
     calls->has_operators |=
         ok && (calls->tree->counts[LAYER_OPERATORS] > 0 || trace->graph_captures);
     graph_join_free(&finder.join);
-    intern_free(&finder.names);
+    intern_free(&finder.names.all);
     free(finder.formulas.items);
     free(finder.by_owner);
     free(finder.by_launch);

@@ -51,6 +51,9 @@ static inline const char *call_category_name(const struct operator_call *call)
     return call->is_mixed ? mixed : kernel_category_name(call->category);
 }
 
+// Whether operator_calls_find can find any operator.
+bool may_have_operators(const struct call_tree *tree);
+
 // False if memory runs out. The caller frees the result in any case.
 bool operator_calls_find(struct operator_calls *calls, struct analysis *analysis);
 void operator_calls_free(struct operator_calls *calls);

@@ -60,7 +60,7 @@ enum sequence_flag {
 struct perfetto {
     struct trace_writer writer; // first, so that it leads to the rest
     uint32_t sequence;          // one for each profile, with its own dictionaries
-    struct intern_table dictionaries[ANNOTATION_NAMES + 1]; // keyed by address
+    struct address_table dictionaries[ANNOTATION_NAMES + 1];
     struct text new_entries;
 };
 
@@ -114,10 +114,10 @@ static void add_track(struct trace_writer *writer, struct track_id track, const 
 
 static uint64_t intern(struct perfetto *perfetto, enum dictionary dictionary, const char *string)
 {
-    struct intern_table *interned = &perfetto->dictionaries[dictionary];
+    struct address_table *interned = &perfetto->dictionaries[dictionary];
     struct text *entries = &perfetto->new_entries;
-    size_t known = intern_count(interned);
-    uint32_t id = intern_add(interned, (const void *)&string, sizeof string);
+    size_t known = intern_count(&interned->all);
+    uint32_t id = address_add(interned, string);
     entries->failed |= id == NO_ID;
     if (id == known) {
         size_t entry = protobuf_open(entries, dictionary);
@@ -215,8 +215,8 @@ static void release(void *state)
 {
     struct perfetto *perfetto = state;
     for (size_t i = 0; i < COUNT_OF(perfetto->dictionaries); i++) {
-        intern_free(&perfetto->dictionaries[i]);
-        perfetto->dictionaries[i] = (struct intern_table){0};
+        intern_free(&perfetto->dictionaries[i].all);
+        perfetto->dictionaries[i] = (struct address_table){0};
     }
     text_free(&perfetto->new_entries);
     perfetto->new_entries = (struct text){0};

@@ -78,9 +78,13 @@ static void put_graph(struct json_writer *json, struct flame_graph *graph)
     flame_graph_free(graph);
 }
 
-static uint32_t or_no_range(struct flame_graph *graph, uint32_t node)
+// *known starts as NO_ID.
+static uint32_t or_no_range(struct flame_graph *graph, uint32_t node, uint32_t *known)
 {
-    return node != NO_ID ? node : flame_child(graph, NO_ID, "(no range)", FLAME_FRAME);
+    if (node == NO_ID && *known == NO_ID) {
+        *known = flame_child(graph, NO_ID, "(no range)", FLAME_FRAME);
+    }
+    return node != NO_ID ? node : *known;
 }
 
 static void put_work_flame(struct json_writer *json, const struct scene *scene)
@@ -89,10 +93,11 @@ static void put_work_flame(struct json_writer *json, const struct scene *scene)
     const struct gpu_event *events = lane_gpu_events(scene->analysis->trace, account->host.lane);
     struct flame_graph graph = {.merging = MERGE_ALL};
     struct flame_walk *walk = flame_walk_begin(&graph, scene->analysis, PROGRAM_LAYERS);
+    uint32_t no_range = NO_ID;
     for (size_t i = 0; !graph.failed && i < account->host.lane->event_count; i++) {
         int64_t time = steady_overlap(&account->steps, events[i].time);
         if (time > 0) {
-            uint32_t launch = or_no_range(&graph, flame_launch_of(walk, &events[i]));
+            uint32_t launch = or_no_range(&graph, flame_launch_of(walk, &events[i]), &no_range);
             enum part part = scene->timeline.traits[events[i].work].part;
             flame_charge(&graph, flame_gpu_event(walk, launch, &events[i], part), time);
         }
@@ -108,16 +113,18 @@ struct idle_walk {
     struct flame_walk *walk;
     struct interval steady;
     uint32_t thread;
+    uint32_t no_range;
 };
 
 static void add_idle_time(void *context, struct interval time, unsigned owner)
 {
-    const struct idle_walk *idle = context;
+    struct idle_walk *idle = context;
     struct flame_graph *graph = idle->walk->graph;
     int64_t end = min_i64(time.end, idle->steady.end);
     bool is_idle = owner >= OWNER_IDLE && owner < OWNER_UNTRACED;
     for (int64_t at = max_i64(time.start, idle->steady.start); is_idle && at < end;) {
-        uint32_t node = or_no_range(graph, flame_stack_at(idle->walk, idle->thread, at));
+        uint32_t node =
+            or_no_range(graph, flame_stack_at(idle->walk, idle->thread, at), &idle->no_range);
         int64_t until = min_i64(end, idle->walk->stack.until);
         flame_charge(graph, node, until - at);
         at = until;
@@ -132,7 +139,7 @@ static void put_idle_flame(struct json_writer *json, const struct scene *scene, 
                                                                   : ~LAYER_BIT(LAYER_SAMPLES);
     struct flame_graph graph = {.merging = MERGE_ALL};
     struct idle_walk idle = {flame_walk_begin(&graph, scene->analysis, layers),
-                             account->steps.steady, thread};
+                             account->steps.steady, thread, NO_ID};
     bool ok = idle.walk && owners_walk(&account->host, &account->steps, NULL, add_idle_time, &idle);
     graph.failed |= !ok;
     json_open(json, NULL, '{');

@@ -255,13 +255,62 @@ union cell events_cell(struct events *events, enum event_table table, size_t row
                                       : host_cell(events, call->thread, call->time, field);
 }
 
-// Flattened, so that a cell costs no call.
+ALWAYS_INLINE void fill_column(struct events *events, enum event_table table,
+                               enum event_field field, size_t first, size_t count,
+                               union cell *restrict cells)
+{
+    for (size_t i = 0; i < count; i++) {
+        cells[i] = events_cell(events, table, first + i, field);
+    }
+}
+
+static uint32_t event_key(const struct gpu_event *event, bool is_of_work)
+{
+    return is_of_work ? event->work : event->stream;
+}
+
+// For a field that follows from a row's work, stream or thread alone.
+static void fill_repeating_column(struct events *events, enum event_table table,
+                                  enum event_field field, size_t first, size_t count,
+                                  union cell *restrict cells)
+{
+    const struct trace *trace = events->profile->analysis->trace;
+    uint32_t keys[256];
+    union cell known[COUNT_OF(keys)];
+    memset(keys, 0xff, sizeof keys);
+    for (size_t i = 0, row = first; i < count; i++, row++) {
+        uint32_t key =
+            table == TABLE_API_CALLS ? trace->calls.items[row].thread
+            : table == TABLE_RANGES
+                ? trace->ranges.items[row].thread
+                : event_key(&trace->gpu_events.items[events->gpu_events[table].items[row]],
+                            field >= COLUMN_EVENT_BYTES);
+        size_t place = key % COUNT_OF(keys);
+        if (keys[place] != key) {
+            keys[place] = key;
+            known[place] = events_cell(events, table, row, field);
+        }
+        cells[i] = known[place];
+    }
+}
+
+// Flattened, so that each of the busiest fields gets a loop of its own.
 __attribute__((flatten)) void events_column(struct events *events, enum event_table table,
                                             enum event_field field, size_t first, size_t count,
                                             union cell *restrict cells)
 {
-    for (size_t i = 0; i < count; i++) {
-        cells[i] = events_cell(events, table, first + i, field);
+    bool is_of_work =
+        table < TABLE_API_CALLS && field >= COLUMN_EVENT_BYTES && field < COLUMN_EVENT_RANGE;
+    if (is_of_work || (field >= COLUMN_EVENT_PROFILE && field <= COLUMN_EVENT_STREAM)) {
+        fill_repeating_column(events, table, field, first, count, cells);
+    } else if (field == COLUMN_EVENT_ID) {
+        fill_column(events, table, COLUMN_EVENT_ID, first, count, cells);
+    } else if (field == COLUMN_EVENT_START) {
+        fill_column(events, table, COLUMN_EVENT_START, first, count, cells);
+    } else if (field == COLUMN_EVENT_DURATION) {
+        fill_column(events, table, COLUMN_EVENT_DURATION, first, count, cells);
+    } else {
+        fill_column(events, table, field, first, count, cells);
     }
 }
 

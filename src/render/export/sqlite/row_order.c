@@ -31,11 +31,11 @@ static int compare_texts(const void *a, const void *b)
 // Replaces each text by its place among all.
 static bool rank_texts(union cell *keys, size_t count)
 {
-    struct intern_table addresses = {0};
+    struct address_table addresses = {0};
     ARRAY(struct known_text) texts = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        uint32_t id = intern_add(&addresses, (const void *)&keys[i].text, sizeof keys[i].text);
+        uint32_t id = address_add(&addresses, keys[i].text);
         ok = id != NO_ID &&
              (id < texts.count || ARRAY_PUSH(&texts, (struct known_text){keys[i].text, id}));
         keys[i].integer = id;
@@ -52,7 +52,7 @@ static bool rank_texts(union cell *keys, size_t count)
     ok = places != NULL;
     free(places);
     free(texts.items);
-    intern_free(&addresses);
+    intern_free(&addresses.all);
     return ok;
 }
 
