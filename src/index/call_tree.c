@@ -3,6 +3,10 @@
 
 #include "index/operators/links.h"
 
+enum {
+ MAX_OVERLAPS = 8 // ranges in a stack, each of which outlasts the one before
+};
+
 // One thread's ranges of one layer, in the trace's order, with the last search.
 struct layer_list {
     uint32_t *members;
@@ -66,10 +70,15 @@ static bool outlasts(const struct range *range, const struct range *other)
 static bool stands_beside(const struct call_tree *tree, uint32_t node, const struct range *range)
 {
     const struct range *ranges = tree->trace->ranges.items;
-    uint32_t above = tree->nodes[node].parent;
-    return outlasts(range, &ranges[node]) &&
-           (ranges[node].name == range->name ||
-            (above != NO_ID && outlasts(&ranges[node], &ranges[above])));
+    if (outlasts(range, &ranges[node]) && ranges[node].name == range->name) {
+        return true;
+    }
+    size_t depth = 0;
+    for (const struct range *inner = range; node != NO_ID && depth < MAX_OVERLAPS && outlasts(inner, &ranges[node]) && ranges[node].time.end > range->time.start; depth++) {
+        inner = &ranges[node];
+        node = tree->nodes[node].parent;
+    }
+    return depth == MAX_OVERLAPS;
 }
 
 static void link_parents(struct call_tree *tree, struct arena *arena)

@@ -38,7 +38,12 @@ struct glyph next_glyph(const char **cursor)
 void text_add_printable(struct text *text, const char *string)
 {
     while (*string) {
-        text_add(text, next_glyph(&string).bytes);
+        const char *plain = string;
+        while (*string >= ' ' && *string <= '~') {
+            string++;
+        }
+        text_add_bytes(text, plain, (size_t)(string - plain));
+        text_add(text, *string ? next_glyph(&string).bytes : "");
     }
 }
 

@@ -171,6 +171,20 @@ class Folded(ExportTest):
             job.launch("k", 9)
         self.assertEqual(self.stacks(job), {"shared;k": 9})
 
+    def test_ranges_that_keep_overlapping_do_not_pile_up(self):
+        for name, deepest in (("request", 2), ("request {}", 10)):
+            job = Job()
+            with job.range("serve"):
+                job.spend(MS)
+                for number in range(300):
+                    job.ranges.append(Span(name.format(number), job.now - 1, job.now + 5 * MS))
+                    job.launch("k", 9, call_length=20 * US)
+                job.spend(10 * MS)
+            stacks = self.stacks(job)
+            self.assertEqual(sum(stacks.values()), 300 * 9)
+            self.assertLessEqual(max(stack.count(";") for stack in stacks), deepest)
+            self.assertTrue(all(stack.startswith("serve;request") for stack in stacks))
+
     def test_very_deep_ranges_keep_the_innermost(self):
         job = Job()
         job.launch("k", 9)
