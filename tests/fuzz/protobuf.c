@@ -36,6 +36,22 @@ static void check_rewriting(const struct protobuf_field *field)
     text_free(&written);
 }
 
+// A message that fits reads as its fields do, whatever its other bits are.
+static void check_layout(const struct message_layout *layout, const uint8_t *mask,
+                         const char *frame, const cell_map map)
+{
+    char other[LONGEST_LAYOUT + FRAME_PADDING] = {0};
+    struct slice message = {other, layout->length};
+    for (size_t at = 0; at < message.length; at++) {
+        other[at] = (char)(frame[at] ^ (~mask[at] & (at * 37 + 11)));
+    }
+    int64_t walked[CELLS] = {0};
+    int64_t read[CELLS] = {0};
+    REQUIRE(layout_fits(layout, message) && decode_cells(message, map, other, walked, NULL, NULL));
+    layout_read(layout, message, other, read);
+    REQUIRE(memcmp(walked, read, sizeof read) == 0);
+}
+
 // The quick reader has exactly a frame's padding, so that the sanitizer sees it go further.
 static void check_cells(struct slice message)
 {
@@ -63,7 +79,16 @@ static void check_cells(struct slice message)
     }
     int64_t cells[CELLS] = {0};
     struct protobuf_field payload = {0};
-    bool is_decoded = decode_cells(message, map, frame, cells, &payload);
+    struct message_layout layout = {0};
+    struct layout_notes notes;
+    layout_begin(&notes, &layout,
+                 (struct slice){frame, message.length > LONGEST_LAYOUT ? 0 : message.length},
+                 cells);
+    bool is_decoded = decode_cells(message, map, frame, cells, &payload, &notes);
+    layout_end(&notes);
+    if (layout.length > 0) {
+        check_layout(&layout, notes.mask, frame, map);
+    }
     REQUIRE(is_within(payload.bytes, message));
     REQUIRE(reader.is_damaged || is_decoded == fits_map);
     REQUIRE(reader.is_damaged || !is_decoded || memcmp(cells, right, sizeof cells) == 0);

@@ -43,7 +43,7 @@ static bool read_session(struct report *report, struct container_section *rest, 
     }
     frame_free(&clocks);
     return ok && frame_read_plain(container, rest, frame, error) &&
-           (decode_cells(frame->message, counts, NULL, report->counts, NULL) ||
+           (decode_cells(frame->message, counts, NULL, report->counts, NULL, NULL) ||
             fail_in_frame(frame, "header", error));
 }
 
@@ -90,7 +90,7 @@ static bool read_gpus(struct report *report, struct slice machine, struct error 
         cells[FACT_NAME] = cells[FACT_CHIP] = UNKNOWN;
         cells[FACT_ORDINAL] = is_gpu ? UNKNOWN : 0;
         struct row row = {cells, machine.bytes};
-        if (!decode_cells(field.bytes, is_gpu ? gpu : mapping, row.text, cells, NULL)) {
+        if (!decode_cells(field.bytes, is_gpu ? gpu : mapping, row.text, cells, NULL, NULL)) {
             return fail_in_frame(&report->frame, "list of GPUs", error);
         }
         if (!(is_gpu ? nsys_on_gpu : nsys_on_mapping)(&report->reader, &row, error)) {
@@ -104,7 +104,7 @@ static bool read_context(struct report *report, struct slice message, struct err
 {
     static const cell_map map = {[1] = TO_CELL(CONTEXT_NULL_STREAM), [4] = TO_CELL(CONTEXT_PID)};
     int64_t cells[CONTEXT_CELLS] = {UNKNOWN, UNKNOWN};
-    return !decode_cells(message, map, NULL, cells, NULL) ||
+    return !decode_cells(message, map, NULL, cells, NULL, NULL) ||
            nsys_on_context(&report->reader, &(struct row){cells, NULL}, error);
 }
 
