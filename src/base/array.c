@@ -11,7 +11,7 @@
 enum {
     FIRST_CAPACITY = 16,
     HUGE_PAGE = 2 << 20,
-    HUGE_ARRAY = 2 * HUGE_PAGE,
+    HUGE_ARRAY = 4 * HUGE_PAGE,
     ALLOCATOR_HEADER = 64, // at most
 };
 

@@ -4,7 +4,7 @@
 #include "index/operators/links.h"
 
 enum {
- MAX_OVERLAPS = 8 // ranges in a stack, each of which outlasts the one before
+    MAX_OVERLAPS = 8 // ranges in a stack, each of which outlasts the one before
 };
 
 // One thread's ranges of one layer, in the trace's order, with the last search.
@@ -74,7 +74,10 @@ static bool stands_beside(const struct call_tree *tree, uint32_t node, const str
         return true;
     }
     size_t depth = 0;
-    for (const struct range *inner = range; node != NO_ID && depth < MAX_OVERLAPS && outlasts(inner, &ranges[node]) && ranges[node].time.end > range->time.start; depth++) {
+    for (const struct range *inner = range;
+         node != NO_ID && depth < MAX_OVERLAPS && outlasts(inner, &ranges[node]) &&
+         ranges[node].time.end > range->time.start;
+         depth++) {
         inner = &ranges[node];
         node = tree->nodes[node].parent;
     }

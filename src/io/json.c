@@ -22,7 +22,11 @@ struct json json_after_nested(struct json cursor)
             depth--;
             json->at++;
         } else if (token == ',' || token == ':' || json_is_word_byte(token)) {
-            json->at++;
+            // Most of a nested value is numbers in a row.
+            do {
+                json->at++;
+            } while (depth > 0 && json->at < json->end &&
+                     (is_digit(*json->at) || *json->at == ',' || *json->at == ' '));
         } else {
             json->failed = true;
         }

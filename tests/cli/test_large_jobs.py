@@ -58,7 +58,9 @@ class LargeJobs(CommandTest):
     def test_an_export_of_many_rows_keeps_each_id(self):
         job = Job()
         for number in range(5000):
-            job.launch("HtoD" if number % 37 == 0 else "solve", US, size=8 if number % 37 == 0 else None)
+            job.launch(
+                "HtoD" if number % 37 == 0 else "solve", US, size=8 if number % 37 == 0 else None
+            )
         export = self.folder / "export.sqlite"
         self.text("export", job.save_nsys(self.folder / "job.sqlite"), "-o", export)
         with closing(sqlite3.connect(export)) as database:

@@ -28,7 +28,10 @@ enum member {
     ARGUMENT_REGISTERS,
     ARGUMENT_SHARED_BYTES,
     ARGUMENT_COLLECTIVE,
-    ARGUMENT_LABEL,
+    ARGUMENT_SEQUENCE,
+    ARGUMENT_FORWARD_THREAD,
+    ARGUMENT_INPUTS,
+    ARGUMENT_LABEL = ARGUMENT_INPUTS + INPUT_COLUMNS,
     MEMBER_COUNT,
 };
 
@@ -63,6 +66,12 @@ static int member_among(struct slice key, enum member first, enum member last)
         "registers per thread",
         "shared memory",
         "Collective name",
+        "Sequence number",
+        "Fwd thread id",
+        "Input Dims",
+        "Input type",
+        "Input Strides",
+        "Concrete Inputs",
         "kernel",
     };
     for (enum member member = first; member <= last; member++) {
@@ -80,6 +89,9 @@ static int member_named(struct slice key)
 
 static int argument_named(struct slice key)
 {
+    if (slice_is(key, "Input dims")) {
+        return ARGUMENT_INPUTS + INPUT_SIDES;
+    }
     // PyTorch's mark_kernels gives a node one of these.
     bool is_annotation =
         slice_is(key, "str") || slice_is(key, "annotation") || slice_is(key, "name");
@@ -285,6 +297,11 @@ static bool add_event(const struct members *members, const char *position, bool 
         event->bytes = integer_or_unknown(of[ARGUMENT_BYTES]);
         read_dims(of[ARGUMENT_GRID], event->grid);
         read_dims(of[ARGUMENT_BLOCK], event->block);
+    }
+    if (kind == EVENT_OPERATOR || kind == EVENT_OLD_OPERATOR) {
+        event->sequence = integer_or_unknown(of[ARGUMENT_SEQUENCE]);
+        event->forward_thread = integer_or_unknown(of[ARGUMENT_FORWARD_THREAD]);
+        memcpy(event->inputs, &of[ARGUMENT_INPUTS], sizeof event->inputs);
     }
     if (kind == EVENT_FOREIGN) {
         event->stream = integer_or_unknown(of[ARGUMENT_STREAM]);

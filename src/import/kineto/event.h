@@ -27,6 +27,15 @@ enum event_kind {
     EVENT_TOP_LEVEL, // a member of the outer object other than the events
 };
 
+// An operator's inputs are told in arrays with an item for each. Any may be absent, or be short.
+enum {
+    INPUT_SIDES,
+    INPUT_TYPES,
+    INPUT_STRIDES,
+    INPUT_VALUES,
+    INPUT_COLUMNS,
+};
+
 // Slices point into the parsed text. A number that the event lacks is UNKNOWN.
 struct event {
     enum event_kind kind;
@@ -42,13 +51,22 @@ struct event {
     int64_t pid;
     int64_t tid;
     int64_t correlation;
-    int64_t device; // this and the rest are set only for kernels, copies, memsets and EVENT_MTIA
-    int64_t stream;
-    int64_t bytes;
-    int64_t registers;
-    int64_t shared_bytes;
-    uint32_t grid[3];
-    uint32_t block[3];
+    union {
+        struct { // of kernels, copies, memsets and EVENT_MTIA; the first two of EVENT_FOREIGN too
+            int64_t device;
+            int64_t stream;
+            int64_t bytes;
+            int64_t registers;
+            int64_t shared_bytes;
+            uint32_t grid[3];
+            uint32_t block[3];
+        };
+        struct { // of operators
+            int64_t sequence;
+            int64_t forward_thread;
+            struct slice inputs[INPUT_COLUMNS];
+        };
+    };
 };
 
 typedef ARRAY(struct event) event_list;

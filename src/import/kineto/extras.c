@@ -16,7 +16,6 @@ enum {
 
 #define MAX_CACHE_BYTES (1 << 20)
 
-// Four arrays with an item for each argument. Any may be absent, or be short.
 struct columns {
     struct json sides;
     struct json types;
@@ -151,31 +150,30 @@ static struct argument next_argument(struct columns *columns, struct slice sides
 }
 
 // NO_ID if memory runs out.
-static uint32_t add_signature(struct trace *trace, struct columns *columns)
+static uint32_t add_signature(struct trace *trace, const struct slice *inputs)
 {
+    struct columns columns = {items_of(inputs[INPUT_SIDES]), items_of(inputs[INPUT_TYPES]),
+                              items_of(inputs[INPUT_STRIDES]), items_of(inputs[INPUT_VALUES])};
     struct argument arguments[MAX_ARGUMENTS];
     size_t count = 0;
-    for (struct slice sides; (sides = next_item(&columns->sides)).length > 0; count++) {
+    for (struct slice sides; (sides = next_item(&columns.sides)).length > 0; count++) {
         if (count == MAX_ARGUMENTS) {
             arguments[count - 1] = (struct argument){.kind = ARGUMENT_TENSOR, .is_irregular = true};
             break;
         }
-        arguments[count] = next_argument(columns, sides);
+        arguments[count] = next_argument(&columns, sides);
     }
     return intern_add(&trace->extras.signatures, arguments, count * sizeof *arguments);
 }
 
-static uint32_t cached_signature(struct trace *trace, struct columns *columns,
+static uint32_t cached_signature(struct trace *trace, const struct slice *inputs,
                                  struct signature_cache *cache)
 {
-    const struct json *parts[] = {&columns->sides, &columns->types, &columns->strides,
-                                  &columns->values};
     struct text *key = &cache->key;
     text_cut(key, 0);
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        size_t length = parts[i]->failed ? 0 : (size_t)(parts[i]->end - parts[i]->at);
-        text_add_bytes(key, (const char *)&length, sizeof length);
-        text_add_bytes(key, parts[i]->at, length);
+    for (size_t i = 0; i < INPUT_COLUMNS; i++) {
+        text_add_bytes(key, (const char *)&inputs[i].length, sizeof inputs[i].length);
+        text_add_bytes(key, inputs[i].bytes, inputs[i].length);
     }
     if (key->failed) {
         return NO_ID;
@@ -184,7 +182,7 @@ static uint32_t cached_signature(struct trace *trace, struct columns *columns,
     if (known != NO_ID) {
         return cache->ids.items[known];
     }
-    uint32_t id = add_signature(trace, columns);
+    uint32_t id = add_signature(trace, inputs);
     if (id == NO_ID || cache->bytes > MAX_CACHE_BYTES) {
         return id;
     }
@@ -236,56 +234,25 @@ static bool needs_shapes(const struct trace *trace, uint32_t name, struct signat
            trace->extras.wanted != EXTRA_OPERATORS;
 }
 
-static int64_t sequence_in(struct slice arguments)
-{
-    static const char key[] = "\"Sequence number\"";
-    const char *found =
-        arguments.length > 0 ? memmem(arguments.bytes, arguments.length, key, strlen(key)) : NULL;
-    if (!found) {
-        return UNKNOWN;
-    }
-    struct json json =
-        json_within(slice_between(found + strlen(key), arguments.bytes + arguments.length));
-    int64_t sequence = json_expect(&json, ':') ? integer_in(json_value(&json)) : UNKNOWN;
-    return sequence < 0 ? UNKNOWN : sequence;
-}
-
 bool kineto_read_operator(struct trace *trace, const struct event *event,
                           struct signature_cache *cache, struct error *error)
 {
     const struct range *range = &trace->ranges.items[trace->ranges.count - 1];
-    struct operator_note note = {range->time, range->name, range->thread, NO_ID, 0, UNKNOWN};
-    if (!needs_shapes(trace, range->name, cache)) {
-        note.sequence = sequence_in(event->value);
-        return note.sequence == UNKNOWN || ARRAY_PUSH(&trace->extras.notes, note) ||
-               fail_no_memory(error);
-    }
-    struct json absent = {"", "", true};
-    struct columns columns = {absent, absent, absent, absent};
-    struct json json = event->value.length > 0 ? json_within(event->value) : absent;
-    struct slice key;
-    json_expect(&json, '{');
-    while (json_next_member(&json, &key)) {
-        struct slice value = json_value(&json);
-        if (slice_is(key, "Input Dims") || slice_is(key, "Input dims")) {
-            columns.sides = items_of(value);
-        } else if (slice_is(key, "Input type")) {
-            columns.types = items_of(value);
-        } else if (slice_is(key, "Input Strides")) {
-            columns.strides = items_of(value);
-        } else if (slice_is(key, "Concrete Inputs")) {
-            columns.values = items_of(value);
-        } else if (slice_is(key, "Sequence number")) {
-            note.sequence = integer_in(value) < 0 ? UNKNOWN : integer_in(value);
-        } else if (slice_is(key, "Fwd thread id")) {
-            note.forward_thread = (uint32_t)clamp_i64(integer_in(value), 0, UINT32_MAX);
+    struct operator_note note = {
+        range->time, range->name, range->thread,
+        NO_ID,       0,           event->sequence < 0 ? UNKNOWN : event->sequence};
+    if (needs_shapes(trace, range->name, cache)) {
+        note.forward_thread = (uint32_t)clamp_i64(event->forward_thread, 0, UINT32_MAX);
+        // Without record_shapes, some releases write an empty array.
+        struct json sides = items_of(event->inputs[INPUT_SIDES]);
+        if (!sides.failed && json_peek(&sides) == '[' &&
+            (note.signature = cached_signature(trace, event->inputs, cache)) == NO_ID) {
+            return fail_no_memory(error);
         }
     }
-    // Without record_shapes, some releases write an empty array.
-    bool has_shapes = !columns.sides.failed && json_peek(&columns.sides) == '[';
-    note.signature = has_shapes ? cached_signature(trace, &columns, cache) : NO_ID;
-    return ((!has_shapes || note.signature != NO_ID) && ARRAY_PUSH(&trace->extras.notes, note)) ||
-           fail_no_memory(error);
+    bool tells_nothing =
+        note.signature == NO_ID && note.forward_thread == 0 && note.sequence == UNKNOWN;
+    return tells_nothing || ARRAY_PUSH(&trace->extras.notes, note) || fail_no_memory(error);
 }
 
 static int64_t size_in(struct slice text)

@@ -84,7 +84,7 @@ static inline void layout_read(const struct message_layout *layout, struct slice
         if (cell.is_text) {
             cells[cell.cell] = (at - text) << 32 | cell.length;
         } else if (cell.length == 1) {
-            cells[cell.cell] = *at;
+            cells[cell.cell] = (uint8_t)*at;
         } else {
             // Closes the gaps between the groups of 7 bits, in pairs.
             uint64_t value = le64toh(word_at(at)) & ~VARINT_GOES_ON >> (64 - 8 * cell.length);
