@@ -72,15 +72,16 @@ class Fleet:
 
 
 @contextlib.contextmanager
-def open_store(kind: str) -> Iterator[str]:
+def open_store(kind: str) -> Iterator[tuple[str, int | None]]:
+    """Its address, and its server's process id."""
     with tempfile.TemporaryDirectory() as folder:
         if kind == "folder":
-            yield folder
+            yield folder, None
             return
         sys.path.append(str(Path(__file__).parent.parent / "tests/fleet/servers"))
         server = importlib.import_module("servers").ClickHouse(Path(folder) / "clickhouse")
         try:
-            yield server.configure().start().url
+            yield server.configure().start().url, server.process.pid
         finally:
             server.kill()
 
@@ -91,7 +92,10 @@ def windows_to_name(fleet: Fleet, rank: int, onset: int) -> float:
 
 
 def scale(build: Path, kind: str, ranks: int) -> None:
-    with open_store(kind) as store, contextlib.closing(Fleet(build, store, ranks)) as fleet:
+    with (
+        open_store(kind) as (store, server),
+        contextlib.closing(Fleet(build, store, ranks)) as fleet,
+    ):
         fault = (ranks // 3, STEPS + STEPS // 2, 15)
         rows, spent, total_bytes, most = [], 0.0, 0.0, 0
         for _ in range(4):
@@ -112,10 +116,12 @@ def scale(build: Path, kind: str, ranks: int) -> None:
             f"  onset of 15%: named after {windows_to_name(fleet, *fault[:2]):.1f} windows; "
             f"alarms: {', '.join(alarm['cause'] for alarm in fleet.alarms)}"
         )
+        if server:
+            print(f"  server: {usage_of(server)[0] / len(rows):.1f} s of processor a window")
 
 
 def healthy_day(build: Path, hours: int) -> None:
-    with open_store("folder") as store, contextlib.closing(Fleet(build, store, 64)) as fleet:
+    with open_store("folder") as (store, _), contextlib.closing(Fleet(build, store, 64)) as fleet:
         fleet.store(1)
         fleet.judge()
         memory = []
@@ -135,7 +141,7 @@ def onsets(build: Path, trials: int) -> None:
         delays = []
         for seed in range(trials):
             with (
-                open_store("folder") as store,
+                open_store("folder") as (store, _),
                 contextlib.closing(Fleet(build, store, 64, seed)) as fleet,
             ):
                 fault = (seed * 7 % 64, 4 * STEPS + 1 + seed * STEPS // trials, percent)
