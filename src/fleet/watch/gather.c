@@ -201,5 +201,5 @@ void gathering_free(struct gathering *gathering)
         free(gathering->lists.items[i].items);
     }
     free(gathering->lists.items);
-    *gathering = (struct gathering){0};
+    memset(gathering, 0, sizeof *gathering);
 }
