@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ GROWTH = 10
 MOST_GROWTH = 12
 MOST_REPORTS = 3
 MOST_REPORTS_FOR_WHATIF = 2
+MOST_WRITINGS = 2  # of its bytes, for an export, if that is more
 MEGABYTE = 1_000_000
 SUBJECTS = "kernels copies apis ranges steps ops memory phases path gaps collectives".split()
 IN_PYTHON = "import gpuwhy, sys; p = gpuwhy.open(sys.argv[1]); p.report(); p.table('kernels')"
@@ -98,8 +100,22 @@ def written(inputs: Path, name: str, write: Writer, times: int) -> Path:
     return folder
 
 
-def gaps(place: str, command: str, small: Cost, large: Cost, report: Cost) -> Iterator[Gap]:
-    most = MOST_REPORTS_FOR_WHATIF if command == "whatif" else MOST_REPORTS
+def writing_seconds(path: Path) -> float:
+    """The processor time that it takes to write as many bytes as the file has."""
+    piece = bytes(MEGABYTE)
+    start = time.process_time()
+    with tempfile.TemporaryFile(dir=path.parent, buffering=0) as file:
+        for _ in range(path.stat().st_size // MEGABYTE):
+            file.write(piece)
+        return time.process_time() - start
+
+
+def gaps(place: str, command: str, costs: list[Cost], report: Cost, out: Path) -> Iterator[Gap]:
+    small, large = costs
+    most: float = MOST_REPORTS_FOR_WHATIF if command == "whatif" else MOST_REPORTS
+    if command.startswith("export"):
+        writing = writing_seconds(out.with_suffix(f".{command.split()[1]}"))
+        most = max(most, round(MOST_WRITINGS * writing / report.processor_seconds, 1))
     growth = large.processor_seconds / small.processor_seconds
     for figure, ratio, target in (
         ("time on ten times the input", growth, MOST_GROWTH),
@@ -123,8 +139,8 @@ def time_input(options: argparse.Namespace, name: str, folders: list[Path], out:
     print(f"{name}: {len(chosen)} commands; report {costs[1].processor_seconds:.2f} s", flush=True)
     return [
         gap
-        for command, of_small, of_large in zip(chosen, costs[::2], costs[1::2])
-        for gap in gaps(name, command, of_small, of_large, costs[1])
+        for index, command in enumerate(chosen)
+        for gap in gaps(name, command, costs[2 * index : 2 * index + 2], costs[1], out)
     ]
 
 

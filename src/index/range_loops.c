@@ -2,6 +2,7 @@
 // that repeats. A step's work is what is launched from one such range to the next.
 #include <stdlib.h>
 
+#include "index/range_roles.h"
 #include "index/step_search.h"
 
 enum {
@@ -25,6 +26,7 @@ struct family {
 struct finder {
     const struct lane_host *host;
     const struct trace *trace;
+    const struct range_roles *roles;
     uint32_t *family_of; // by range name: the index plus 1, NO_ID for none, or 0 until looked at
     ARRAY(struct family) families;
     ARRAY(int64_t) launches; // the instants at which the lane's kernels were launched
@@ -74,8 +76,7 @@ static bool list_families(struct finder *finder, enum range_role first, enum ran
             continue;
         }
         if (*id == 0) {
-            enum range_role role =
-                role_of_range(intern_key(&trace->range_names, range->name), range->kind);
+            enum range_role role = finder->roles->by_name[range->name].role;
             *id = role >= first && role <= last ? add_family(finder, &stems, range, role) : NO_ID;
         }
         ok = *id != 0;
@@ -337,12 +338,17 @@ bool loop_from_ranges(const struct lane_host *host, enum range_role first, enum 
                       struct loop *loop)
 {
     const struct trace *trace = host->timeline->trace;
+    const struct range_roles *roles = analysis_range_roles(host->timeline->analysis);
+    *loop = (struct loop){.role = ROLE_NONE};
+    if (!roles || !(roles->roles & ((2U << last) - (1U << first)))) {
+        return roles != NULL;
+    }
     struct finder finder = {
         .host = host,
         .trace = trace,
+        .roles = roles,
         .family_of = array_new(intern_count(&trace->range_names), sizeof *finder.family_of),
     };
-    *loop = (struct loop){.role = ROLE_NONE};
     bool ok = finder.family_of && list_families(&finder, first, last) &&
               (finder.members.count == 0 || list_launches(&finder));
     if (ok && finder.launches.count > 0) {

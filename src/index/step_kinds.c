@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "index/range_roles.h"
 #include "index/step_search.h"
 
 // A prefill's kernels are this many times as wide as those of the steps around it.
@@ -73,26 +74,17 @@ static bool survey_ranges(const struct lane_host *host, const step_list *steps,
                           struct contents *contents)
 {
     const struct trace *trace = host->timeline->trace;
-    uint16_t *signs = array_new(intern_count(&trace->range_names), sizeof *signs); // each plus 1
-    if (!signs) {
-        return false;
-    }
-    for (size_t i = 0, step = 0; i < trace->ranges.count; i++) {
-        const struct range *range = &trace->ranges.items[i];
-        if (signs[range->name] == 0) {
-            signs[range->name] =
-                (uint16_t)(1 + signs_of_range(intern_key(&trace->range_names, range->name),
-                                              range->kind));
-        }
-        if (signs[range->name] > 1 && thread_process(trace, range->thread) == host->lane->process) {
+    const struct range_roles *roles = analysis_range_roles(host->timeline->analysis);
+    for (size_t i = 0, step = 0; roles && i < roles->with_signs_count; i++) {
+        const struct range *range = &trace->ranges.items[roles->with_signs[i]];
+        if (thread_process(trace, range->thread) == host->lane->process) {
             while (step + 1 < steps->count && range->time.start >= steps->items[step].host.end) {
                 step++;
             }
-            add_range_signs(steps, contents, step, range->time, signs[range->name] - 1U);
+            add_range_signs(steps, contents, step, range->time, roles->by_name[range->name].signs);
         }
     }
-    free(signs);
-    return true;
+    return roles != NULL;
 }
 
 static size_t count_with(const struct contents *contents, size_t count, unsigned signs)

@@ -116,7 +116,8 @@ static double trivial_operator_length(const struct finding_context *context)
         ids[i] = intern_find(&trace->range_names, trivial[i], strlen(trivial[i]));
     }
     ARRAY(int64_t) lengths = {0};
-    for (size_t i = 0; i < trace->ranges.count; i++) {
+    bool has_any = (ids[0] & ids[1] & ids[2]) != NO_ID;
+    for (size_t i = 0; has_any && i < trace->ranges.count; i++) {
         const struct range *range = &trace->ranges.items[i];
         if ((range->name == ids[0] || range->name == ids[1] || range->name == ids[2]) &&
             !ARRAY_PUSH(&lengths, interval_length(range->time))) {

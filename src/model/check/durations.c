@@ -89,14 +89,36 @@ static bool host_lasts_until(const struct trace *trace, int64_t instant)
     return found;
 }
 
-static bool find_suspects(const struct trace *trace, const struct lane *lane, struct cover *covers,
-                          suspect_list *suspects)
+// The ids of a lane's streams lie in this stretch, which is short even among thousands of lanes.
+struct stream_covers {
+    struct cover *items;
+    size_t first;
+    size_t end;
+};
+
+static struct stream_covers covers_of(const struct trace *trace, const struct lane *lane)
+{
+    struct stream_covers covers = {NULL, 0, intern_count(&trace->streams)};
+    if (lane->event_count < covers.end) {
+        covers = (struct stream_covers){NULL, SIZE_MAX, 0};
+        for (size_t i = 0; i < lane->event_count; i++) {
+            size_t stream = trace->gpu_events.items[lane->first_event + i].stream;
+            covers.first = min_size(covers.first, stream);
+            covers.end = max_size(covers.end, stream + 1);
+        }
+    }
+    covers.items = array_new(covers.end - covers.first, sizeof *covers.items);
+    return covers;
+}
+
+static bool find_suspects(const struct trace *trace, const struct lane *lane,
+                          struct stream_covers covers, suspect_list *suspects)
 {
     const struct gpu_event *events = trace->gpu_events.items + lane->first_event;
     bool ok = true;
     for (const struct gpu_event *event = events; ok && event < events + lane->event_count;
          event++) {
-        struct cover *cover = &covers[event->stream];
+        struct cover *cover = &covers.items[event->stream - covers.first];
         if (cover->event) {
             cover->next_start = min_i64(cover->next_start, event->time.start);
         }
@@ -117,13 +139,17 @@ static bool find_suspects(const struct trace *trace, const struct lane *lane, st
         *cover = (struct cover){event, INT64_MAX, 0, 0};
     }
     int64_t horizon = horizon_of(trace, lane);
-    horizon = horizon == INT64_MAX || host_lasts_until(trace, horizon) ? INT64_MAX : horizon;
-    for (size_t i = 0; ok && i < intern_count(&trace->streams); i++) {
-        const struct gpu_event *last = covers[i].event;
+    bool is_past_host = false;
+    for (const struct cover *cover = covers.items;
+         ok && cover < covers.items + (covers.end - covers.first); cover++) {
+        const struct gpu_event *last = cover->event;
         if (last && length_of(last) > LONGEST_PROFILE) {
-            ok = suspect(suspects, events, &covers[i], OUTLASTS_ANY_PROFILE);
+            ok = suspect(suspects, events, cover, OUTLASTS_ANY_PROFILE);
         } else if (last && last->time.end > horizon) {
-            ok = suspect(suspects, events, &covers[i], OUTLASTS_THE_REST);
+            // The host's records are searched once, and only if it matters.
+            is_past_host = is_past_host || !host_lasts_until(trace, horizon);
+            horizon = is_past_host ? horizon : INT64_MAX;
+            ok = !is_past_host || suspect(suspects, events, cover, OUTLASTS_THE_REST);
         }
     }
     return ok;
@@ -194,11 +220,11 @@ bool check_durations(struct trace *trace, struct lane *lane)
     if (lane->event_count == 0) {
         return true;
     }
-    struct cover *covers = array_new(intern_count(&trace->streams), sizeof *covers);
+    struct stream_covers covers = covers_of(trace, lane);
     suspect_list suspects = {0};
-    bool ok = covers && find_suspects(trace, lane, covers, &suspects) &&
+    bool ok = covers.items && find_suspects(trace, lane, covers, &suspects) &&
               (suspects.count == 0 || repair(trace, lane, &suspects));
-    free(covers);
+    free(covers.items);
     free(suspects.items);
     return ok;
 }
