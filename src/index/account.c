@@ -20,7 +20,7 @@ struct ledgers {
     size_t event; // the first that has not started
 };
 
-static void book(struct ledger *ledger, unsigned owner, int64_t length)
+ALWAYS_INLINE void book(struct ledger *ledger, unsigned owner, int64_t length)
 {
     ledger->parts[owner < OWNER_IDLE ? owner : PART_IDLE] += length;
     if (owner >= OWNER_IDLE) {
@@ -66,11 +66,11 @@ static void book_stretch(void *context, struct interval time, unsigned owner)
     if (owner == OWNER_UNTRACED) {
         return;
     }
-    book(&ledgers->steady, owner, interval_overlap(time, steps->steady));
-    if (owner >= OWNER_IDLE && account->host.timeline->analysis->ratings) {
+    int64_t steady_ns = interval_overlap(time, steps->steady);
+    book(&ledgers->steady, owner, steady_ns);
+    if (owner >= OWNER_IDLE && steady_ns > 0 && account->host.timeline->analysis->ratings) {
         enum cause cause = owner - OWNER_IDLE;
-        account->idle_by_phase[phase_of_idle(ledgers, time, cause)][cause] +=
-            interval_overlap(time, steps->steady);
+        account->idle_by_phase[phase_of_idle(ledgers, time, cause)][cause] += steady_ns;
     }
     if (time.start < steps->steady.start) {
         book(&ledgers->warm_up, owner, min_i64(time.end, steps->steady.start) - time.start);

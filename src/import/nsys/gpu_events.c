@@ -54,26 +54,36 @@ static uint32_t kernel_work(struct nsys_reader *reader, const struct row *row, s
     return intern_work(reader, row, &work, error);
 }
 
+typedef uint32_t work_maker(struct nsys_reader *reader, const struct row *row, struct error *error);
+
+// A row's work follows from its first `count` own cells. `hash` tells most rows apart.
+ALWAYS_INLINE bool add_remembered(struct nsys_reader *reader, const struct row *row, size_t count,
+                                  uint64_t hash, work_maker *make, struct error *error)
+{
+    const int64_t *own = row->cells + GPU_OWN_CELLS;
+    struct work_memo *memo =
+        &reader->work_memos[hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - WORK_MEMO_BITS)];
+    int64_t difference = (memo->is_graph_node != is_graph_node(row)) | (memo->cell_count != count);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++) {
+        difference |= memo->cells[i] ^ own[i];
+    }
+    if (!memo->work || difference) {
+        memcpy(memo->cells, own, count * sizeof *own);
+        memo->cell_count = (uint8_t)count;
+        memo->is_graph_node = is_graph_node(row);
+        memo->work = make(reader, row, error) + 1;
+    }
+    return add_gpu_event(reader, row, memo->work - 1, error);
+}
+
 bool nsys_on_kernel(void *context, const struct row *row, struct error *error)
 {
-    struct nsys_reader *reader = context;
     const int64_t *own = row->cells + GPU_OWN_CELLS;
     // By name, and by the sides that tell most launches of one kernel apart.
     uint64_t hash = (uint64_t)own[0] + ((uint64_t)own[2] << 12) + ((uint64_t)own[3] << 28) +
                     ((uint64_t)own[4] << 40);
-    struct kernel_memo *memo =
-        &reader->kernel_memos[hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KERNEL_MEMO_BITS)];
-    int64_t difference = memo->is_graph_node != is_graph_node(row);
-#pragma GCC unroll 16
-    for (size_t i = 0; i < KERNEL_KEY_CELLS; i++) {
-        difference |= memo->cells[i] ^ own[i];
-    }
-    if (!memo->work || difference) {
-        memcpy(memo->cells, own, sizeof memo->cells);
-        memo->is_graph_node = is_graph_node(row);
-        memo->work = kernel_work(reader, row, error) + 1;
-    }
-    return add_gpu_event(reader, row, memo->work - 1, error);
+    return add_remembered(context, row, KERNEL_KEY_CELLS, hash, kernel_work, error);
 }
 
 static const char *memory_name(int64_t kind)
@@ -89,7 +99,7 @@ static int64_t size_from(int64_t cell)
 }
 
 // Copies are named as PyTorch names them, so that one job reads alike from either profiler.
-bool nsys_on_copy(void *context, const struct row *row, struct error *error)
+static uint32_t copy_work(struct nsys_reader *reader, const struct row *row, struct error *error)
 {
     static const struct {
         const char *name;
@@ -103,7 +113,6 @@ bool nsys_on_copy(void *context, const struct row *row, struct error *error)
         {"PtoP", COPY_PEER_TO_PEER},     {"HtoD", COPY_HOST_TO_DEVICE},
         {"DtoH", COPY_DEVICE_TO_HOST},   {"DtoD", COPY_DEVICE_TO_DEVICE},
     };
-    struct nsys_reader *reader = context;
     const int64_t *own = row->cells + GPU_OWN_CELLS;
     size_t kind = (uint64_t)own[1] < COUNT_OF(kinds) ? (size_t)own[1] : 0;
     struct work work = {
@@ -122,18 +131,33 @@ bool nsys_on_copy(void *context, const struct row *row, struct error *error)
         end = stpcpy(stpcpy(stpcpy(end, " -> "), memory_name(own[3])), ")");
     }
     work.name = trace_gpu_event_name(reader->trace, slice_between(name, end), error);
-    return add_gpu_event(reader, row, intern_work(reader, row, &work, error), error);
+    return intern_work(reader, row, &work, error);
 }
 
-bool nsys_on_memset(void *context, const struct row *row, struct error *error)
+static uint64_t hash_size_and_kind(const struct row *row)
 {
-    struct nsys_reader *reader = context;
+    return (uint64_t)row->cells[GPU_OWN_CELLS] * 16 + (uint64_t)row->cells[GPU_OWN_CELLS + 1];
+}
+
+bool nsys_on_copy(void *context, const struct row *row, struct error *error)
+{
+    return add_remembered(context, row, COPY_KEY_CELLS, hash_size_and_kind(row), copy_work, error);
+}
+
+static uint32_t memset_work(struct nsys_reader *reader, const struct row *row, struct error *error)
+{
     const int64_t *own = row->cells + GPU_OWN_CELLS;
     char name[64];
     char *end = stpcpy(stpcpy(stpcpy(name, "Memset ("), memory_name(own[1])), ")");
     struct work work = {.bytes = size_from(own[0]), .kind = GPU_MEMSET};
     work.name = trace_gpu_event_name(reader->trace, slice_between(name, end), error);
-    return add_gpu_event(reader, row, intern_work(reader, row, &work, error), error);
+    return intern_work(reader, row, &work, error);
+}
+
+bool nsys_on_memset(void *context, const struct row *row, struct error *error)
+{
+    return add_remembered(context, row, MEMSET_KEY_CELLS, ~hash_size_and_kind(row), memset_work,
+                          error);
 }
 
 bool nsys_on_graph(void *context, const struct row *row, struct error *error)
@@ -158,9 +182,11 @@ bool nsys_read_gpu_work(struct nsys_reader *reader, struct error *error)
     size_t expected = database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_KERNEL") +
                       database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_MEMCPY") +
                       database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_MEMSET");
+    if (!ARRAY_RESERVE(&reader->trace->gpu_events, expected)) {
+        return fail_no_memory(error);
+    }
     // The small tables come first: merging sorted runs then needs little spare memory.
-    return (ARRAY_RESERVE(&reader->trace->gpu_events, expected) || fail_no_memory(error)) &&
-           nsys_scan(reader, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", graph, COUNT_OF(graph),
+    return nsys_scan(reader, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", graph, COUNT_OF(graph),
                      nsys_on_graph, error) &&
            nsys_scan(reader, "CUPTI_ACTIVITY_KIND_MEMSET", fill, COUNT_OF(fill), nsys_on_memset,
                      error) &&

@@ -23,9 +23,9 @@ bool nsys_reader_init(struct nsys_reader *reader, struct trace *trace, struct er
     for (int subject = 0; subject < SUBJECT_COUNT; subject++) {
         trace->detail[subject] = DETAIL_EVENTS;
     }
-    reader->kernel_memos =
-        arena_alloc(&reader->storage, 1U << KERNEL_MEMO_BITS, sizeof(struct kernel_memo));
-    return reader->kernel_memos || fail_no_memory(error);
+    reader->work_memos =
+        arena_alloc(&reader->storage, 1U << WORK_MEMO_BITS, sizeof(struct work_memo));
+    return reader->work_memos || fail_no_memory(error);
 }
 
 // Only messages about CUDA tracing are kept: others can quote the job's command line.

@@ -39,13 +39,18 @@ struct stream_key {
 };
 
 enum {
+    // These differ, and so tell the kinds apart in a memo.
     KERNEL_KEY_CELLS = 11,
-    KERNEL_MEMO_BITS = 10,
+    COPY_KEY_CELLS = 5,
+    MEMSET_KEY_CELLS = 2,
+
+    WORK_MEMO_BITS = 10,
 };
 
-// The cells that made a kernel's work, so that most rows need not build and intern one.
-struct kernel_memo {
+// The cells that made a GPU event's work, so that most rows need not build and intern one.
+struct work_memo {
     int64_t cells[KERNEL_KEY_CELLS];
+    uint8_t cell_count;
     bool is_graph_node;
     uint32_t work; // plus one; 0 if unused
 };
@@ -74,7 +79,7 @@ struct nsys_reader {
     struct stream_key last_stream_key;
     uint32_t last_stream;
 
-    struct kernel_memo *kernel_memos;
+    struct work_memo *work_memos;
     int64_t open_ranges;
 };
 
