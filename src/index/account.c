@@ -5,6 +5,7 @@
 #include "base/pipeline.h"
 #include "base/units.h"
 #include "index/owners.h"
+#include "index/practices.h"
 
 // Follows the union of the GPU events that outrank one part.
 struct lookahead {
@@ -84,7 +85,7 @@ static void book_stretch(void *context, struct interval time, unsigned owner)
     }
 }
 
-static bool fill_ledgers(struct account *account)
+__attribute__((flatten)) static bool fill_ledgers(struct account *account)
 {
     struct ledgers ledgers = {.account = account};
     bool ok = owners_walk(&account->host, &account->steps, &account->sites, book_stretch, &ledgers);
@@ -124,7 +125,7 @@ static int64_t exposed_time(const struct account *account, struct lookahead *ahe
 }
 
 // Shares each busy part among its GPU events: the one that started first owns an instant.
-static bool fill_costs(struct account *account)
+__attribute__((flatten)) static bool fill_costs(struct account *account)
 {
     const struct lane_host *host = &account->host;
     const struct gpu_event *gpu_events = lane_gpu_events(host->timeline->trace, host->lane);
@@ -202,12 +203,33 @@ static int64_t find_slack(const struct account *account)
     return min_i64(slack, most);
 }
 
+struct survey {
+    struct account *account;
+    const struct timeline *timeline;
+    size_t lane;
+};
+
+// The search for steps leaves the analysis's arena alone, so the rest may be built meanwhile.
+static bool survey_half(void *context, size_t which)
+{
+    const struct survey *survey = context;
+    struct account *account = survey->account;
+    if (which == 0) {
+        return lane_host_init(&account->host, survey->timeline, survey->lane) &&
+               steps_find(&account->host, &account->steps);
+    }
+    analysis_practices(survey->timeline->analysis);
+    return analysis_ratings(survey->timeline) && analysis_call_nesting(survey->timeline->analysis);
+}
+
 static bool fill_account(struct account *account, const struct timeline *timeline, size_t lane,
                          bool wants_repeats, bool is_brief)
 {
     *account = (struct account){0};
     struct steps *steps = &account->steps;
-    if (!lane_host_init(&account->host, timeline, lane) || !steps_find(&account->host, steps) ||
+    bool needs_ratings = timeline->wants_ratings && !timeline->analysis->ratings;
+    if (!parallel_for(needs_ratings ? 2 : 1, survey_half,
+                      &(struct survey){account, timeline, lane}) ||
         !event_costs_init(&account->costs, &account->host) ||
         !idle_sites_init(&account->sites, &account->host, steps)) {
         return false;

@@ -5,6 +5,7 @@
 
 #include "base/match.h"
 #include "index/busy/ratings.h"
+#include "index/range_roles.h"
 #include "index/steps.h"
 
 static bool is_numbered(const char *name, const char *stem)
@@ -157,6 +158,7 @@ void analysis_free(struct analysis *analysis)
 {
     steps_forget(analysis);
     ratings_free(analysis->ratings);
+    range_roles_free(analysis->range_roles);
     free(analysis->warnings.items);
     arena_free(&analysis->arena);
 }

@@ -35,12 +35,12 @@ struct analysis {
     string_list warnings; // the trace's, then those of the analyses
     struct arena arena;   // analyses check `failed` once, at their end
 
-    // The parts of the index. Each is null until its accessor builds it in the arena.
-    struct call_tree *call_tree;           // analysis_call_tree()
-    const struct practices *practices;     // analysis_practices()
-    const struct range_roles *range_roles; // analysis_range_roles()
-    struct ratings *ratings;               // analysis_ratings()
-    struct collective_runs *collectives;   // by lane; collectives_of_lane()
+    // The parts of the index. Each is null until its accessor builds it.
+    struct call_tree *call_tree;         // analysis_call_tree()
+    const struct practices *practices;   // analysis_practices()
+    struct range_roles *range_roles;     // analysis_range_roles()
+    struct ratings *ratings;             // analysis_ratings()
+    struct collective_runs *collectives; // by lane; collectives_of_lane()
 };
 
 // The trace must outlive the analysis. The caller frees the analysis, also after a failure.

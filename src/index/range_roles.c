@@ -1,10 +1,12 @@
 #include "index/range_roles.h"
 
-static bool build(struct range_roles *roles, const struct trace *trace, struct arena *arena)
+#include <stdlib.h>
+
+static bool build(struct range_roles *roles, const struct trace *trace)
 {
-    roles->by_name = arena_alloc(arena, intern_count(&trace->range_names), sizeof *roles->by_name);
-    size_t count = 0;
-    for (size_t i = 0; roles->by_name && i < trace->ranges.count; i++) {
+    roles->by_name = array_new(intern_count(&trace->range_names), sizeof *roles->by_name);
+    bool ok = roles->by_name != NULL;
+    for (uint32_t i = 0; ok && i < trace->ranges.count; i++) {
         const struct range *range = &trace->ranges.items[i];
         struct name_role *known = &roles->by_name[range->name];
         if (!known->is_known) {
@@ -13,22 +15,29 @@ static bool build(struct range_roles *roles, const struct trace *trace, struct a
                                         (uint16_t)signs_of_range(name, range->kind)};
             roles->roles |= 1U << known->role;
         }
-        count += known->signs != 0;
+        ok = known->signs == 0 || ARRAY_PUSH(&roles->with_signs, i);
     }
-    roles->with_signs = arena_alloc(arena, count, sizeof *roles->with_signs);
-    for (uint32_t i = 0; roles->with_signs && roles->with_signs_count < count; i++) {
-        roles->with_signs[roles->with_signs_count] = i;
-        roles->with_signs_count += roles->by_name[trace->ranges.items[i].name].signs != 0;
-    }
-    return roles->by_name && roles->with_signs;
+    return ok;
 }
 
 const struct range_roles *analysis_range_roles(struct analysis *analysis)
 {
     if (!analysis->range_roles) {
-        struct range_roles *roles = arena_alloc(&analysis->arena, 1, sizeof *roles);
-        analysis->range_roles =
-            roles && build(roles, analysis->trace, &analysis->arena) ? roles : NULL;
+        struct range_roles *roles = array_new(1, sizeof *roles);
+        if (roles && build(roles, analysis->trace)) {
+            analysis->range_roles = roles;
+        } else {
+            range_roles_free(roles);
+        }
     }
     return analysis->range_roles;
+}
+
+void range_roles_free(struct range_roles *roles)
+{
+    if (roles) {
+        free(roles->by_name);
+        free(roles->with_signs.items);
+        free(roles);
+    }
 }

@@ -9,10 +9,10 @@ struct range_roles {
         bool is_known;
         uint16_t signs; // enum step_sign, or-ed
     } * by_name;
-    unsigned roles;       // a bit for each that some range has
-    uint32_t *with_signs; // indices in the trace's ranges
-    size_t with_signs_count;
+    unsigned roles;        // a bit for each that some range has
+    index_list with_signs; // in the trace's ranges
 };
 
-// Built on first use, in the analysis's arena. Null if memory runs out.
+// Built on first use, and freed with the analysis. Null if memory runs out.
 const struct range_roles *analysis_range_roles(struct analysis *analysis);
+void range_roles_free(struct range_roles *roles);

@@ -75,8 +75,8 @@ static bool survey_ranges(const struct lane_host *host, const step_list *steps,
 {
     const struct trace *trace = host->timeline->trace;
     const struct range_roles *roles = analysis_range_roles(host->timeline->analysis);
-    for (size_t i = 0, step = 0; roles && i < roles->with_signs_count; i++) {
-        const struct range *range = &trace->ranges.items[roles->with_signs[i]];
+    for (size_t i = 0, step = 0; roles && i < roles->with_signs.count; i++) {
+        const struct range *range = &trace->ranges.items[roles->with_signs.items[i]];
         if (thread_process(trace, range->thread) == host->lane->process) {
             while (step + 1 < steps->count && range->time.start >= steps->items[step].host.end) {
                 step++;

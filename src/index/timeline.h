@@ -78,6 +78,7 @@ struct timeline {
     struct process_lists *processes;
     bool **launching_threads; // by lane, then by thread
     bool has_python_frames;
+    bool wants_ratings; // set it for accounts that tell phases, and the waste in kernels
 };
 
 // The caller frees the timeline, also if memory runs out.

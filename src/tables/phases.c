@@ -30,8 +30,8 @@ static bool find(struct analysis *analysis, const struct top_request *request,
         return true;
     }
     struct timeline timeline;
-    bool ok = (timeline_init(&timeline, analysis) && analysis_ratings(&timeline)) ||
-              fail_no_memory(error);
+    bool ok = timeline_init(&timeline, analysis) || fail_no_memory(error);
+    timeline.wants_ratings = true;
     for (size_t i = 0; ok && i < analysis->trace->lanes.count; i++) {
         if (analysis_includes(analysis, &analysis->trace->lanes.items[i])) {
             struct account account;

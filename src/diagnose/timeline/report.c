@@ -331,9 +331,9 @@ static bool report_timeline(struct analysis *analysis, size_t limit, struct repo
         .contexts = array_new(analysis->trace->lanes.count, sizeof *lanes.contexts),
         .are_brief = analysis->trace->lanes.count > MAX_LOCATED_LANES,
     };
-    bool ok = (timeline_init(&timeline, analysis) && analysis_ratings(&timeline) &&
-               lanes.accounts && lanes.contexts) ||
+    bool ok = (timeline_init(&timeline, analysis) && lanes.accounts && lanes.contexts) ||
               fail_no_memory(error);
+    timeline.wants_ratings = true;
     ok = ok && account_lanes(&timeline, &lanes, error);
     if (ok && lanes.count == 0 && is_whole_recording(analysis)) {
         ok = report_without_timeline(analysis, limit, report,
