@@ -41,6 +41,21 @@ ALWAYS_INLINE bool slice_starts_with(struct slice slice, const char *prefix)
     return slice.length >= length && (length == 0 || memcmp(slice.bytes, prefix, length) == 0);
 }
 
+static inline bool slice_ends_with(struct slice slice, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    return slice.length >= length &&
+           (length == 0 || memcmp(slice.bytes + slice.length - length, suffix, length) == 0);
+}
+
+// A slice that is nothing but the suffix keeps it.
+static inline struct slice slice_without_suffix(struct slice slice, const char *suffix)
+{
+    slice.length -=
+        slice.length > strlen(suffix) && slice_ends_with(slice, suffix) ? strlen(suffix) : 0;
+    return slice;
+}
+
 static inline bool slice_contains(struct slice slice, const char *part)
 {
     return slice.length > 0 && memmem(slice.bytes, slice.length, part, strlen(part)) != NULL;

@@ -7,7 +7,6 @@
 #define NEAR_FLOOR 0.6
 // The least share of its roofline at which a memory-bound kernel counts as efficient.
 #define EFFICIENT_TRAFFIC 0.3
-#define EFFICIENT_PRODUCT 0.15
 
 static const struct device *device_of(const struct event_costs *costs)
 {
@@ -186,7 +185,9 @@ static void add_to_busy_ledger(struct event_costs *costs, const struct gpu_event
     busy->floor_ns += floor;
     busy->above_floor_ns += rest - floor;
     busy->rated_ns += owned_ns;
-    bool is_near = share >= (class->is_product ? EFFICIENT_PRODUCT : EFFICIENT_TRAFFIC);
+    bool is_near = class->is_product
+                       ? is_efficient_product(rated_call(timeline, event)->category, share)
+                       : share >= EFFICIENT_TRAFFIC;
     busy->efficient_ns += is_near && waste == WASTE_NONE ? owned_ns : 0;
 }
 

@@ -308,9 +308,8 @@ void steps_forget(struct analysis *analysis)
     analysis->steps = NULL;
 }
 
-struct interval steps_on_host(const struct trace *trace, const struct steps *steps)
+struct interval steps_on_host(const struct steps *steps)
 {
-    (void)trace;
     if (steps->steady_count == 0) {
         return steps->steady;
     }

@@ -102,7 +102,7 @@ int64_t step_marker_number(const struct trace *trace, const struct step *step);
 bool count_warm_up_steps(const int64_t *lengths, size_t count, size_t *warm_up);
 
 // The host runs ahead of the GPU, so its side of steady marked steps goes by the markers.
-struct interval steps_on_host(const struct trace *trace, const struct steps *steps);
+struct interval steps_on_host(const struct steps *steps);
 
 // "step" or "repeat"; null without either.
 const char *step_word(enum step_source source);

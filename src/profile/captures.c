@@ -112,8 +112,7 @@ bool are_captures(struct profile *profile, struct source *sources, size_t count)
         return true;
     }
     bool is_nsys = sources->importer->session_start != NULL;
-    struct slice stem = stem_of(sources->path);
-    if (is_nsys && !slice_is((struct slice){stem.bytes + stem.length - 2, 2}, ".1")) {
+    if (is_nsys && !slice_ends_with(stem_of(sources->path), ".1")) {
         return false; // ranks, which count from 0, or pids
     }
     struct outline earlier = outline_of(profile, sources);

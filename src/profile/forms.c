@@ -95,12 +95,7 @@ static void give_way_by_prefix(struct profile *profile, const struct importer *l
 {
     FOR_EACH(file, profile, lesser)
     {
-        struct slice stem = stem_of(file->source.path);
-        size_t ending = strlen("_results");
-        if (stem.length > ending &&
-            memcmp(stem.bytes + stem.length - ending, "_results", ending) == 0) {
-            stem.length -= ending;
-        }
+        struct slice stem = slice_without_suffix(stem_of(file->source.path), "_results");
         const struct profile_file *other = file_index_find(greater, stem);
         other = other || file->source.was_named ? other : converted;
         if (other) {

@@ -23,7 +23,7 @@ static bool find_step_windows(struct event_filter *filter, struct analysis *anal
         if (ok && interval_length(steps.steady) > 0) {
             filter->lane_windows[i] = steps.steady;
             struct interval *on_host = &filter->host_windows[lane->process];
-            *on_host = interval_hull(*on_host, steps_on_host(trace, &steps));
+            *on_host = interval_hull(*on_host, steps_on_host(&steps));
             found = true;
             if (picks_kinds) {
                 filter->picked[i] = steps;

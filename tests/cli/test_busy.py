@@ -101,6 +101,15 @@ class Busy(CommandTest):
         self.assertAlmostEqual(efficiency["mfu_percent"], 80.1, delta=0.2)
         self.assertAlmostEqual(efficiency["floor_ns"] / report["ledger"][0]["compute_ns"], 0.801, 3)
 
+    def test_products_at_a_third_of_the_roofline_are_not_called_healthy(self):
+        def step(job):
+            for layout in ("_tn", "_nn", "_nt"):
+                job.multiply(8192, 4096, 4096, 2900 * US, GEMM.replace("_tn", layout))
+
+        report = self.report(step)
+        self.assertEqual((report["status"], report["findings"]), ("gpu-bound", []))
+        self.assertIn("far from their roofline", report["outlook"])
+
     def test_a_tuned_job_without_shapes_gets_no_alarm_and_no_clean_bill(self):
         def step(job):
             products(job, 6 * MS)

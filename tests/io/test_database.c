@@ -4,6 +4,9 @@
 #include <sqlite3.h>
 
 #include "base/text.h"
+#include <stdio.h>
+
+#include "io/atomic_file.h"
 #include "io/sqlite/database.h"
 
 // Integers of every width, nulls, and text from empty to several overflow pages long.
@@ -32,17 +35,20 @@ static struct text scan(const char *path, bool with_library)
         {"ID", COLUMN_REQUIRED}, {"number", 0}, {"words", COLUMN_TEXT}, {"later", 0}};
     struct text rows = {0};
     struct error error = {0};
+    // A database with a journal beside it goes through the library. One of zeros holds no change.
+    char journal[PATH_MAX];
+    snprintf(journal, sizeof journal, "%s-journal", path);
+    assert_true(!with_library || write_whole(journal, "", 1, &error));
     struct input *input = input_open(path, NULL, &error);
     struct database *database = database_open(input, &error);
     assert_non_null(database);
-    if (with_library) {
-        database_use_library(database);
-    }
+
     struct table_scan table = {"t", columns, COUNT_OF(columns), add_row, &rows};
     database_scan(database, &table, &error);
     assert_string_equal(error.message, "");
     database_close(database);
     input_close(input);
+    remove(journal);
     return rows;
 }
 

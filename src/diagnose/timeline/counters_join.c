@@ -289,17 +289,15 @@ static bool say_what_is_covered(const struct join *join)
     if (lane && lane->device->capability && capability && lane->device->capability != capability) {
         analysis_warn(analysis, "The counters come from another kind of GPU than the timeline.");
     }
-    string_list *remarks = &join->report->remarks;
-    size_t kept = 0;
-    for (size_t index = 0; index < remarks->count; index++) {
-        remarks->items[kept] = remarks->items[index];
-        kept += strcmp(remarks->items[index], NO_COUNTERS_REMARK) != 0;
+    struct report *report = join->report;
+    const char *remark =
+        arena_format(&analysis->arena, "The counters cover %s of the time in kernels.",
+                     format_percent(share_of(measured_ns, all_ns)).text);
+    if (report->no_counters_remark > 0) {
+        report->remarks.items[report->no_counters_remark - 1] = remark;
+    } else {
+        report_add_remark(analysis, report, remark);
     }
-    remarks->count = kept;
-    report_add_remark(analysis, join->report,
-                      arena_format(&analysis->arena,
-                                   "The counters cover %s of the time in kernels.",
-                                   format_percent(share_of(measured_ns, all_ns)).text));
     return true;
 }
 

@@ -45,7 +45,7 @@ static struct lane_report summarise(const struct finding_context *context)
         .step_count = context->step_count,
         .span = account->steps.span,
         .steady_time = account->steps.steady,
-        .host_time = steps_on_host(trace, &account->steps),
+        .host_time = steps_on_host(&account->steps),
         .untraced_intervals =
             untraced_copy(&account->steps.untraced_intervals, &context->analysis->arena),
         .process = lane->process,
@@ -311,7 +311,9 @@ static bool compose(struct lanes *lanes, size_t limit, struct report *report)
     }
     if (report->status == STATUS_GPU_BOUND && top_finding(context) &&
         report->efficiency.floor_ns == UNKNOWN) {
-        finding_add_remark(context, NO_COUNTERS_REMARK);
+        finding_add_remark(context,
+                           "Not in this file: hardware counters, so busy does not mean efficient.");
+        report->no_counters_remark = context->remarks.count;
     }
     report->remarks = context->remarks;
     context->remarks = (string_list){0};

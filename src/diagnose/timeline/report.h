@@ -100,6 +100,7 @@ struct report {
     finding_list next_in_line; // would matter if the host kept up
     ARRAY(struct plan_step) plan;
     string_list remarks;
+    size_t no_counters_remark; // its index plus one, for counters to replace; or 0
     ARRAY(struct section) sections;
     struct next_command next;
     const char *counters_command; // the profiling command that would add most; may be null

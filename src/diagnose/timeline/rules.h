@@ -18,8 +18,6 @@
 // The `rank_ns` of a finding that may not recur, which puts it behind all that do.
 #define RANK_OF_DOUBTFUL 1
 
-#define NO_COUNTERS_REMARK "Not in this file: hardware counters, so busy does not mean efficient."
-
 enum rule_kind {
     RULE_IDLE,    // the GPU waits
     RULE_WASTE,   // it is busy with something that a fix could hide or avoid

@@ -38,7 +38,7 @@ struct verdict {
     bool is_conclusive; // ranks could be compared
     struct bounds steps;
     int64_t ranks;
-    int64_t judged_steps;
+
     double slowdown;
     double step_ns; // a median
     int64_t culprit_count;

@@ -126,7 +126,6 @@ bool verdict_of_window(const struct gathering *gathering, const struct membershi
         verdict->text = verdict_keep(verdict, judgement.verdict);
         verdict->is_conclusive =
             judgement.cause != STRAGGLING_UNKNOWN || judgement.culprits.count > 0;
-        verdict->judged_steps = (int64_t)judgement.step_count;
         verdict->slowdown = judgement.slowdown;
         verdict->culprit_count = (int64_t)judgement.culprits.count;
         bool has_fault = judgement.findings.count > 0 && judgement.findings.items->saves_ns > 0;

@@ -108,10 +108,8 @@ static int take_unit(struct slice *text)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
     for (int unit = 0; unit < (int)COUNT_OF(units); unit++) {
-        size_t length = strlen(units[unit]);
-        if (text->length >= length &&
-            memcmp(text->bytes + text->length - length, units[unit], length) == 0) {
-            text->length -= length;
+        if (slice_ends_with(*text, units[unit])) {
+            text->length -= strlen(units[unit]);
             return 3 * unit;
         }
     }

@@ -94,12 +94,6 @@ static enum stats_field first_present(const struct stats_tables *tables, enum st
     return field;
 }
 
-static bool ends_with_ellipsis(struct slice name)
-{
-    return name.length > 3 && (memcmp(name.bytes + name.length - 3, "\u2026", 3) == 0 ||
-                               memcmp(name.bytes + name.length - 3, "...", 3) == 0);
-}
-
 static bool add_total(struct run *run, enum report report, struct stats_tables *tables,
                       struct error *error)
 {
@@ -127,7 +121,7 @@ static bool add_total(struct run *run, enum report report, struct stats_tables *
                     csv_line(tables->lines));
     }
     found->percent += percent;
-    found->has_short_names |= ends_with_ellipsis(name);
+    found->has_short_names |= slice_ends_with(name, "\u2026") || slice_ends_with(name, "...");
     name.bytes = arena_copy(&run->names, name.bytes, name.length);
     return (!run->names.failed && ARRAY_PUSH(&found->totals, (struct total){name, stats})) ||
            fail_no_memory(error);

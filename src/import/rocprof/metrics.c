@@ -43,10 +43,7 @@ enum amd_counter amd_counter_named(const char *name)
     char plain[64];
     bool has_ea0 = starts_with(name, "TCC_EA0_");
     snprintf(plain, sizeof plain, "%s%s", has_ea0 ? "TCC_EA" : "", name + (has_ea0 ? 7 : 0));
-    size_t length = strlen(plain);
-    if (length > 4 && strcmp(plain + length - 4, "_sum") == 0) {
-        plain[length - 4] = '\0';
-    }
+    plain[slice_without_suffix(slice_of(plain), "_sum").length] = '\0';
     name = plain;
     for (size_t index = 0; index < COUNT_OF(older); index++) {
         name = strcmp(name, older[index][0]) == 0 ? older[index][1] : name;

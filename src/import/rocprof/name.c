@@ -42,12 +42,6 @@ static const char *const content_words[] = {
 
 static const char *const extensions[] = {".gz", ".zst", ".txt", ".csv", ".tsv"};
 
-static bool ends_with(struct slice text, const char *end)
-{
-    size_t length = strlen(end);
-    return text.length >= length && memcmp(text.bytes + text.length - length, end, length) == 0;
-}
-
 // In lower case, without extensions, and with "_" between words.
 static struct slice plain_name(const char *path, char out[LONGEST_FILE_NAME])
 {
@@ -57,7 +51,7 @@ static struct slice plain_name(const char *path, char out[LONGEST_FILE_NAME])
         out[at] = name[at] >= 'A' && name[at] <= 'Z' ? (char)(name[at] - 'A' + 'a') : name[at];
     }
     for (size_t index = 0; index < COUNT_OF(extensions); index++) {
-        plain.length -= ends_with(plain, extensions[index]) ? strlen(extensions[index]) : 0;
+        plain.length -= slice_ends_with(plain, extensions[index]) ? strlen(extensions[index]) : 0;
     }
     for (size_t at = 0; at < plain.length; at++) {
         if (strchr("-. ", out[at])) {
@@ -103,7 +97,7 @@ struct rocprof_name rocprof_parse_name(struct arena *arena, const char *path)
         return (struct rocprof_name){.prefix = other_words(arena, name)};
     }
     for (size_t index = 0; index < COUNT_OF(endings); index++) {
-        if (!ends_with(name, endings[index].words)) {
+        if (!slice_ends_with(name, endings[index].words)) {
             continue;
         }
         size_t start = name.length - strlen(endings[index].words);

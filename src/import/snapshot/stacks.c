@@ -23,7 +23,7 @@ static uint32_t read_frame(struct stack_reader *reader, struct value frame)
 {
     struct slice file = bounded(value_field(frame, "filename"));
     struct slice function = bounded(value_field(frame, "name"));
-    bool is_script = file.length > 3 && memcmp(file.bytes + file.length - 3, ".py", 3) == 0;
+    bool is_script = slice_ends_with(file, ".py");
     if (!is_script && !slice_starts_with(file, "<ipython-input") &&
         !slice_starts_with(file, "<stdin>")) {
         return slice_contains(function, "autograd::Engine") ? AUTOGRAD_FRAME : NATIVE_FRAME;

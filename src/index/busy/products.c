@@ -17,6 +17,11 @@ static double usual_efficiency(enum kernel_category category)
     return category == CATEGORY_GEMM ? 0.5 : category == CATEGORY_CONVOLUTION ? 0.28 : 0.18;
 }
 
+bool is_efficient_product(enum kernel_category category, double share)
+{
+    return share * SLOWER_FOR_A_REASON >= usual_efficiency(category);
+}
+
 double roofline_ns(const struct operator_call *call, const struct peaks *peaks,
                    enum precision precision, double bytes)
 {

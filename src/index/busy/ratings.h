@@ -106,6 +106,9 @@ static inline uint16_t to_rated_share(double share)
 double roofline_ns(const struct operator_call *call, const struct peaks *peaks,
                    enum precision precision, double bytes);
 
+// products.c: whether a product that reaches that share of its roofline is near what is usual.
+bool is_efficient_product(enum kernel_category category, double share);
+
 // precision.c: a GPU's 16-bit peak over its FP32 one, or what is usual for its generation.
 double narrow_peak_ratio(struct analysis *analysis, const struct device *device);
 

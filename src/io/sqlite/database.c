@@ -368,11 +368,6 @@ bool database_is_cut(const struct database *database)
     return database->file.pages_present < database->file.pages_declared;
 }
 
-void database_use_library(struct database *database)
-{
-    database->use_library = true;
-}
-
 sqlite3 *database_library(const struct database *database)
 {
     return database->library;

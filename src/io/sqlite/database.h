@@ -74,6 +74,3 @@ bool database_is_cut(const struct database *database);
 
 // The read-only connection, for queries. It lasts as long as the database.
 struct sqlite3 *database_library(const struct database *database);
-
-// Scans step through the SQLite library from now on, as they do for unusual files anyway.
-void database_use_library(struct database *database);

@@ -110,8 +110,7 @@ static bool read_operation(struct slice field, struct decoded *decoded, struct s
     };
     for (size_t index = 0; index < COUNT_OF(operations) && !slice_is(field, "cudnn"); index++) {
         size_t length = strlen(operations[index][0]);
-        if (field.length >= length &&
-            memcmp(field.bytes + field.length - length, operations[index][0], length) == 0) {
+        if (slice_ends_with(field, operations[index][0])) {
             decoded->operation = operations[index][1];
             *instruction = (struct slice){field.bytes, field.length - length};
             return true;

@@ -62,15 +62,6 @@ static bool is_return_type(struct slice last_component)
     return is_listed(last_component, "void type enable_if_t __global__ static");
 }
 
-static struct slice without_suffix(struct slice text, const char *suffix)
-{
-    size_t length = strlen(suffix);
-    if (text.length > length && memcmp(text.bytes + text.length - length, suffix, length) == 0) {
-        text.length -= length;
-    }
-    return text;
-}
-
 static struct name_parts split(const char *name)
 {
     const char *scope = name + strspn(name, " ");
@@ -105,8 +96,8 @@ static struct name_parts split(const char *name)
         last.length--;
     }
     return (struct name_parts){
-        .scope = without_suffix(slice_between(scope, function), "::"),
-        .function = without_suffix(last, ".kd"),
+        .scope = slice_without_suffix(slice_between(scope, function), "::"),
+        .function = slice_without_suffix(last, ".kd"),
         .arguments = arguments,
         .operation = {"", 0},
     };
