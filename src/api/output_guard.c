@@ -1,34 +1,16 @@
 #include "api/output_guard.h"
 
-#include <endian.h>
 #include <sys/stat.h>
 
 #include "import/unreadable.h"
 #include "io/atomic_file.h"
 #include "io/file.h"
-#include "io/sqlite/database.h"
 #include "profile/profile.h"
-#include "render/export/sqlite/export_db.h"
+#include "render/export/sqlite/signature.h"
 
 enum {
-    SCHEMA_WITHIN = 32,  // bytes from the start of a JSON document
-    VERSION_OFFSET = 60, // in a database's header
-    APPLICATION_OFFSET = 68,
+    SCHEMA_WITHIN = 32, // bytes from the start of a JSON document
 };
-
-static uint32_t header_field(struct slice head, size_t offset)
-{
-    return head.length >= offset + sizeof(uint64_t)
-               ? (uint32_t)(be64toh(word_at(head.bytes + offset)) >> 32)
-               : 0;
-}
-
-int64_t sqlite_export_version(struct slice head)
-{
-    return is_sqlite(head) && header_field(head, APPLICATION_OFFSET) == EXPORT_DB_APPLICATION
-               ? header_field(head, VERSION_OFFSET)
-               : UNKNOWN;
-}
 
 static bool is_binary(struct slice head)
 {

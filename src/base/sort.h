@@ -2,6 +2,8 @@
 // false if memory runs out.
 #pragma once
 
+#include <string.h>
+
 #include "base/common.h"
 
 // Sorts records that begin with an interval: by start, and the longer first, so that an enclosing
@@ -34,3 +36,26 @@ static inline size_t integers_below(const int64_t *values, size_t count, size_t 
     }
     return low;
 }
+
+static inline size_t ids_below(const void *records, size_t count, size_t size, size_t offset,
+                               uint32_t id)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        uint32_t own;
+        memcpy(&own, (const char *)records + middle * size + offset, sizeof own);
+        if (own < id) {
+            low = middle + 1;
+        } else {
+            count = middle;
+        }
+    }
+    return low;
+}
+
+// Of an ARRAY that is sorted by a uint32_t member: the index of the first item in which that is not
+// below `id`.
+#define ARRAY_LOWER_BOUND(array, member, id)                          \
+    ids_below((array)->items, (array)->count, sizeof *(array)->items, \
+              offsetof(__typeof__(*(array)->items), member), id)

@@ -182,14 +182,5 @@ bool timeline_classify_calls(struct timeline *timeline)
 
 uint32_t timeline_wait_of(const struct timeline *timeline, uint32_t call)
 {
-    size_t low = 0;
-    for (size_t high = timeline->waits.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (timeline->waits.items[middle].call < call) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return (uint32_t)low;
+    return (uint32_t)ARRAY_LOWER_BOUND(&timeline->waits, call, call);
 }

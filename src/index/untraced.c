@@ -5,24 +5,11 @@ struct windows {
     size_t count;
 };
 
-static size_t first_from_process(const struct recorded *recorded, uint32_t process)
-{
-    size_t low = 0;
-    size_t high = recorded->untraced.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        bool is_before = recorded->untraced.items[middle].process < process;
-        low = is_before ? middle + 1 : low;
-        high = is_before ? high : middle;
-    }
-    return low;
-}
-
 static struct windows untraced_of(const struct lane_host *host)
 {
     const struct recorded *recorded = &host->timeline->trace->recorded;
-    size_t first = first_from_process(recorded, host->lane->process);
-    size_t end = first_from_process(recorded, host->lane->process + 1);
+    size_t first = ARRAY_LOWER_BOUND(&recorded->untraced, process, host->lane->process);
+    size_t end = ARRAY_LOWER_BOUND(&recorded->untraced, process, host->lane->process + 1);
     return (struct windows){end > first ? recorded->untraced.items + first : NULL, end - first};
 }
 

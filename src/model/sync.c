@@ -6,15 +6,7 @@
 
 const struct sync *call_sync(const struct trace *trace, uint32_t call)
 {
-    size_t low = 0;
-    for (size_t high = trace->syncs.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (trace->syncs.items[middle].call < call) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    size_t low = ARRAY_LOWER_BOUND(&trace->syncs, call, call);
     return low < trace->syncs.count && trace->syncs.items[low].call == call
                ? &trace->syncs.items[low]
                : NULL;

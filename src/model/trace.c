@@ -6,15 +6,7 @@ const struct call *event_launch_range(const struct trace *trace, const struct gp
 {
     const struct call *ranges = trace->launch_ranges.items;
     size_t count = event->correlation ? trace->launch_ranges.count : 0;
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges[middle].correlation < event->correlation) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    size_t low = ARRAY_LOWER_BOUND(&trace->launch_ranges, correlation, event->correlation);
     for (; low < count && ranges[low].correlation == event->correlation; low++) {
         if (thread_process(trace, ranges[low].thread) == event_lane(trace, event)->process) {
             return &ranges[low];

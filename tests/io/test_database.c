@@ -2,10 +2,9 @@
 #include "support/unit.h"
 
 #include <sqlite3.h>
-
-#include "base/text.h"
 #include <stdio.h>
 
+#include "base/text.h"
 #include "io/atomic_file.h"
 #include "io/sqlite/database.h"
 

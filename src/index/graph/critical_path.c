@@ -164,15 +164,7 @@ unsigned path_segment_owner(const struct dependency_graph *graph, struct path_se
     if (segment.kind == PATH_CALL) {
         return OWNER_IDLE + cause_of_call(node->kind);
     }
-    size_t low = 0;
-    for (size_t high = graph->stretches.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (graph->stretches.items[middle].node < segment.node) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    size_t low = ARRAY_LOWER_BOUND(&graph->stretches, node, segment.node);
     int64_t length = interval_length(segment.time);
     if (low < graph->stretches.count && graph->stretches.items[low].node == segment.node &&
         2 * graph->stretches.items[low].length > length) {

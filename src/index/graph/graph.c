@@ -262,15 +262,7 @@ bool dependency_graph_build(struct dependency_graph *graph, const struct timelin
 
 uint32_t graph_node_of_call(const struct dependency_graph *graph, uint32_t call)
 {
-    size_t low = 0;
-    for (size_t high = graph->host.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (graph->host.items[middle].call < call) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    size_t low = ARRAY_LOWER_BOUND(&graph->host, call, call);
     return low < graph->host.count && graph->host.items[low].call == call ? (uint32_t)low : NO_ID;
 }
 

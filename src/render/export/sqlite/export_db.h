@@ -6,11 +6,7 @@
 
 #include "io/atomic_file.h"
 #include "render/export/sqlite/events.h"
-
-enum {
-    EXPORT_DB_VERSION = 1,
-    EXPORT_DB_APPLICATION = 0x67707579, // "gpuy"
-};
+#include "render/export/sqlite/signature.h"
 
 // Set the first three members and zero the rest.
 struct export_db {
