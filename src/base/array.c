@@ -6,12 +6,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/pipeline.h"
 #include "base/shortage.h"
 
 enum {
     FIRST_CAPACITY = 16,
     HUGE_PAGE = 2 << 20,
-    HUGE_ARRAY = 4 * HUGE_PAGE,
+    // A virtual machine may give free huge pages back to its host, and then pays ten times as much
+    // for one as it would have saved. Small free pages stay with it, and suffice up to here.
+    HUGE_ARRAY = 32 * HUGE_PAGE,
+    POPULATE_WRITE = 23,   // older headers lack the name, and older kernels harmlessly refuse it
     ALLOCATOR_HEADER = 64, // at most
 };
 
@@ -59,6 +63,35 @@ void *array_new(size_t count, size_t item_size)
         shortage_note();
     }
     ask_for_huge_pages(items, count * item_size);
+    return items;
+}
+
+struct region {
+    char *start;
+    size_t size;
+};
+
+static bool fault_in_part(void *context, size_t index)
+{
+    const struct region *region = context;
+    size_t offset = index * HUGE_PAGE;
+    madvise(region->start + offset, min_size(HUGE_PAGE, region->size - offset), POPULATE_WRITE);
+    return true;
+}
+
+void array_fault_in(void *items, size_t count, size_t item_size)
+{
+    if (items && count * item_size >= HUGE_PAGE / 4) {
+        size_t before = (uintptr_t)items % (size_t)sysconf(_SC_PAGESIZE);
+        struct region region = {(char *)items - before, before + count * item_size};
+        parallel_for((region.size + HUGE_PAGE - 1) / HUGE_PAGE, fault_in_part, &region);
+    }
+}
+
+void *array_new_dense(size_t count, size_t item_size)
+{
+    void *items = array_new(count, item_size);
+    array_fault_in(items, count, item_size);
     return items;
 }
 

@@ -32,6 +32,18 @@ bool array_grow(void *items_address, size_t *capacity, size_t wanted, size_t ite
 // for a count of 0.
 void *array_new(size_t count, size_t item_size);
 
+// For items that will all be written soon: maps their pages at once, on several threads, which is
+// quicker than a fault for each. Accepts null.
+void array_fault_in(void *items, size_t count, size_t item_size);
+
+// array_new, and then that.
+void *array_new_dense(size_t count, size_t item_size);
+
+// ARRAY_RESERVE for as many items as will come.
+#define ARRAY_EXPECT(array, extra)  \
+    (ARRAY_RESERVE(array, extra) && \
+     (array_fault_in((array)->items, (array)->count + (extra), sizeof *(array)->items), true))
+
 // qsort that accepts a null array when it is empty.
 void array_sort(void *items, size_t count, size_t item_size,
                 int (*compare)(const void *, const void *));

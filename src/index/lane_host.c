@@ -130,7 +130,7 @@ bool lane_host_init(struct lane_host *host, const struct timeline *timeline, siz
         .runs = array_new(intern_count(&timeline->trace->event_names), sizeof *host->runs),
     };
     find_threads(host);
-    host->checkpoints = array_new(checkpoint_count(host), sizeof *host->checkpoints);
+    host->checkpoints = array_new_dense(checkpoint_count(host), sizeof *host->checkpoints);
     if (!host->blocked || !host->runs || !host->checkpoints) {
         return false;
     }

@@ -94,7 +94,7 @@ static bool list_launches(struct finder *finder)
 {
     const struct lane_host *host = finder->host;
     const struct gpu_event *gpu_events = lane_gpu_events(finder->trace, host->lane);
-    if (!ARRAY_RESERVE(&finder->launches, host->lane->event_count)) {
+    if (!ARRAY_EXPECT(&finder->launches, host->lane->event_count)) {
         return false;
     }
     bool has_launches = finder->trace->calls.count + finder->trace->launch_ranges.count > 0;

@@ -324,8 +324,8 @@ bool loop_from_kernels(const struct step_search *search, struct loop *loop)
 {
     const struct lane_host *host = search->host;
     const struct gpu_event *gpu_events = lane_gpu_events(host->timeline->trace, host->lane);
-    struct sequence sequence = {search, array_new(host->kernel_count, sizeof *sequence.runs), 0,
-                                intern_count(&host->timeline->trace->event_names)};
+    struct sequence sequence = {search, array_new_dense(host->kernel_count, sizeof *sequence.runs),
+                                0, intern_count(&host->timeline->trace->event_names)};
     *loop = (struct loop){.role = ROLE_NONE};
     for (size_t i = 0; sequence.runs && i < host->lane->event_count; i++) {
         const struct work_traits *traits = &host->timeline->traits[gpu_events[i].work];

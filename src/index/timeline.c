@@ -127,7 +127,7 @@ bool timeline_init(struct timeline *timeline, struct analysis *analysis)
         .analysis = analysis,
         .trace = trace,
         .traits = array_new(intern_count(&trace->works), sizeof *timeline->traits),
-        .call_classes = array_new(trace->calls.count, 1),
+        .call_classes = array_new_dense(trace->calls.count, 1),
         .range_causes = array_new(intern_count(&trace->range_names), 1),
         .threads = array_new(intern_count(&trace->threads), sizeof *timeline->threads),
         .processes = array_new(intern_count(&trace->processes), sizeof *timeline->processes),

@@ -17,7 +17,7 @@ bool call_index_build(struct call_index *index, const struct trace *trace)
     size_t process_count = intern_count(&trace->processes);
     size_t count = trace->gpu_events.count + trace->syncs.count > 0 ? trace->calls.count : 0;
     const struct call *calls = trace->calls.items;
-    index->entries = array_new(count, sizeof *index->entries);
+    index->entries = array_new_dense(count, sizeof *index->entries);
     index->starts = array_new(process_count + 2, sizeof *index->starts);
     if (!index->entries || !index->starts) {
         return false;
@@ -86,7 +86,7 @@ static bool link_some(void *context, size_t first, size_t end)
 
 void link_gpu_events_to_calls(struct trace *trace, const struct call_index *index)
 {
-    for (size_t i = 0; i < trace->lanes.count; i++) {
+    for (size_t i = 0; trace->calls.count > 0 && i < trace->lanes.count; i++) {
         struct linking linking = {trace, index, &trace->lanes.items[i]};
         parallel_stretches(linking.lane->event_count, link_some, &linking);
     }

@@ -22,7 +22,7 @@ static bool gather_lanes(struct trace *trace)
         }
         return true;
     }
-    struct gpu_event *gathered = array_new(trace->gpu_events.count, sizeof *gathered);
+    struct gpu_event *gathered = array_new_dense(trace->gpu_events.count, sizeof *gathered);
     if (!gathered) {
         return false;
     }

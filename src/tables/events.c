@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/pipeline.h"
 #include "base/units.h"
 #include "index/line_names.h"
 #include "index/timeline.h"
@@ -20,6 +21,7 @@ struct tally {
     size_t end; // of its lengths so far, in `lengths`
     int64_t bytes;
     uint32_t category; // NO_ID if its events differ
+    struct stats stats;
 };
 
 struct grouper {
@@ -135,18 +137,9 @@ static void count_event(struct tally *tally, const struct event *event)
 }
 
 // The first pass counts; the second, once `lengths` exists, files each length under its group.
-static void pass_over_events(struct grouper *grouper)
+ALWAYS_INLINE void pass_over(struct grouper *grouper, size_t count,
+                             bool (*read)(struct grouper *, size_t, struct event *))
 {
-    const struct trace *trace = grouper->trace;
-    bool (*read)(struct grouper *, size_t, struct event *) = read_gpu_event;
-    size_t count = trace->gpu_events.count;
-    if (grouper->request->subject == TOP_APIS) {
-        read = read_call;
-        count = trace->calls.count;
-    } else if (grouper->request->subject == TOP_RANGES) {
-        read = read_range;
-        count = trace->ranges.count;
-    }
     grouper->whole_ns = grouper->graph_count = grouper->graph_ns = 0;
     grouper->filter.on_other_threads = 0;
     for (size_t i = 0; i < count; i++) {
@@ -161,6 +154,19 @@ static void pass_over_events(struct grouper *grouper)
         } else if (grouper->is_wanted[event.keys[BY_NAME]]) {
             count_event(tally, &event);
         }
+    }
+}
+
+// Flattened, so that an event costs no call.
+__attribute__((flatten)) static void pass_over_events(struct grouper *grouper)
+{
+    const struct trace *trace = grouper->trace;
+    if (grouper->request->subject == TOP_APIS) {
+        pass_over(grouper, trace->calls.count, read_call);
+    } else if (grouper->request->subject == TOP_RANGES) {
+        pass_over(grouper, trace->ranges.count, read_range);
+    } else {
+        pass_over(grouper, trace->gpu_events.count, read_gpu_event);
     }
 }
 
@@ -207,6 +213,16 @@ static const char *label_of(const struct grouper *grouper, uint32_t key)
     }
 }
 
+static bool measure_tally(void *context, size_t key)
+{
+    const struct grouper *grouper = context;
+    struct tally *tally = &grouper->tallies[key];
+    if (tally->count > 0) {
+        tally->stats = stats_of(grouper->lengths + tally->end - tally->count, tally->count);
+    }
+    return true;
+}
+
 static bool make_groups(struct grouper *grouper, struct groups *groups)
 {
     const struct top_request *request = grouper->request;
@@ -216,18 +232,19 @@ static bool make_groups(struct grouper *grouper, struct groups *groups)
         grouper->tallies[key].end = total;
         total += grouper->tallies[key].count;
     }
-    grouper->lengths = array_new(total, sizeof *grouper->lengths);
+    grouper->lengths = array_new_dense(total, sizeof *grouper->lengths);
     if (!grouper->lengths) {
         return false;
     }
     pass_over_events(grouper);
+    parallel_for(grouper->key_count, measure_tally, grouper);
     for (uint32_t key = 0; key < grouper->key_count; key++) {
         const struct tally *tally = &grouper->tallies[key];
         if (tally->count == 0) {
             continue;
         }
         struct group group = group_named(label_of(grouper, key));
-        group.stats = stats_of(grouper->lengths + tally->end - tally->count, tally->count);
+        group.stats = tally->stats;
         group.bytes = tally->bytes;
         group.category =
             tally->category == NO_ID ? NULL : category_name(request->subject, tally->category);

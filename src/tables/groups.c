@@ -54,7 +54,7 @@ bool groups_finish(struct groups *groups)
     struct group *list = groups->list.items;
     size_t count = groups->failed ? 0 : intern_count(&groups->keys);
     size_t *ends = array_new(count, sizeof *ends);
-    int64_t *lengths = array_new(groups->filed.count, sizeof *lengths);
+    int64_t *lengths = array_new_dense(groups->filed.count, sizeof *lengths);
     bool ok = ends && lengths && !groups->failed;
     for (size_t id = 1; ok && id < count; id++) {
         ends[id] = ends[id - 1] + (size_t)list[id - 1].stats.count;

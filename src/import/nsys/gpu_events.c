@@ -182,7 +182,7 @@ bool nsys_read_gpu_work(struct nsys_reader *reader, struct error *error)
     size_t expected = database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_KERNEL") +
                       database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_MEMCPY") +
                       database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_MEMSET");
-    if (!ARRAY_RESERVE(&reader->trace->gpu_events, expected)) {
+    if (!ARRAY_EXPECT(&reader->trace->gpu_events, expected)) {
         return fail_no_memory(error);
     }
     // The small tables come first: merging sorted runs then needs little spare memory.

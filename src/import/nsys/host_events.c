@@ -34,7 +34,7 @@ bool nsys_read_calls(struct nsys_reader *reader, struct error *error)
         {"correlationId", 0},       {"eventClass", 0},
     };
     size_t expected = database_guess_rows(reader->database, "CUPTI_ACTIVITY_KIND_RUNTIME");
-    return (ARRAY_RESERVE(&reader->trace->calls, expected) || fail_no_memory(error)) &&
+    return (ARRAY_EXPECT(&reader->trace->calls, expected) || fail_no_memory(error)) &&
            nsys_scan(reader, "CUPTI_ACTIVITY_KIND_RUNTIME", columns, COUNT_OF(columns),
                      nsys_on_call, error);
 }
@@ -95,7 +95,7 @@ bool nsys_read_ranges(struct nsys_reader *reader, struct error *error)
     static const struct wanted_column overhead[] = {
         {"start", COLUMN_REQUIRED}, {"end", 0}, {"globalTid", 0}, {"nameId", 0}};
     size_t expected = database_guess_rows(reader->database, "NVTX_EVENTS");
-    return (ARRAY_RESERVE(&reader->trace->ranges, expected) || fail_no_memory(error)) &&
+    return (ARRAY_EXPECT(&reader->trace->ranges, expected) || fail_no_memory(error)) &&
            nsys_scan(reader, "NVTX_EVENTS", nvtx, COUNT_OF(nvtx), nsys_on_nvtx, error) &&
            nsys_scan(reader, "PROFILER_OVERHEAD", overhead, COUNT_OF(overhead), nsys_on_overhead,
                      error) &&

@@ -55,7 +55,7 @@ static bool build(const struct timeline *timeline)
     if (!ratings) {
         return false;
     }
-    ratings->by_event = array_new(trace->gpu_events.count, sizeof *ratings->by_event);
+    ratings->by_event = array_new_dense(trace->gpu_events.count, sizeof *ratings->by_event);
     ratings->classes = array_new(intern_count(&trace->event_names), sizeof *ratings->classes);
     struct launcher *launchers = array_new(intern_count(&trace->threads), sizeof *launchers);
     bool ok = launchers && ratings->by_event && ratings->classes &&

@@ -22,7 +22,7 @@ static int64_t end_of(const struct dependency_graph *graph, uint32_t node)
 static bool sort_ends(struct edge_finder *finder)
 {
     const struct dependency_graph *graph = finder->graph;
-    finder->ends = array_new(graph->gpu.count, sizeof *finder->ends);
+    finder->ends = array_new_dense(graph->gpu.count, sizeof *finder->ends);
     size_t count = 0;
     for (size_t at = 0; finder->ends && at < graph->event_count; at++) {
         uint32_t node = graph->node_of_event[at];

@@ -190,9 +190,9 @@ static bool order_events(struct builder *builder)
     size_t stream_count = intern_count(&builder->trace->streams);
     size_t place_count = 2 * graph->host.count + 1;
     uint32_t *next_on_stream = array_new(stream_count, sizeof *next_on_stream);
-    uint32_t *starts = array_new(place_count + 1, sizeof *starts);
-    graph->node_of_event = array_new(graph->event_count, sizeof *graph->node_of_event);
-    graph->gpu.items = array_new(graph->gpu.count, sizeof *graph->gpu.items);
+    uint32_t *starts = array_new_dense(place_count + 1, sizeof *starts);
+    graph->node_of_event = array_new_dense(graph->event_count, sizeof *graph->node_of_event);
+    graph->gpu.items = array_new_dense(graph->gpu.count, sizeof *graph->gpu.items);
     bool ok = next_on_stream && starts && graph->node_of_event && graph->gpu.items;
     if (ok) {
         memset(next_on_stream, 0xff, stream_count * sizeof *next_on_stream);
@@ -239,7 +239,7 @@ bool dependency_graph_build(struct dependency_graph *graph, const struct timelin
     struct builder builder = {graph, trace, launched,
                               .first_call = calls_before(trace, launched.start)};
     builder.call_count = calls_before(trace, launched.end) - builder.first_call;
-    builder.node_of_call = array_new(builder.call_count, sizeof *builder.node_of_call);
+    builder.node_of_call = array_new_dense(builder.call_count, sizeof *builder.node_of_call);
     builder.roles = array_new(intern_count(&trace->functions), 1);
     builder.threads = array_new(intern_count(&trace->threads), sizeof *builder.threads);
     bool ok = builder.node_of_call && builder.roles && builder.threads;
@@ -254,8 +254,8 @@ bool dependency_graph_build(struct dependency_graph *graph, const struct timelin
     free(builder.node_of_call);
     free(builder.roles);
     free(builder.threads);
-    graph->observed.host = array_new(graph->host.count, sizeof *graph->observed.host);
-    graph->observed.gpu = array_new(graph->gpu.count, sizeof *graph->observed.gpu);
+    graph->observed.host = array_new_dense(graph->host.count, sizeof *graph->observed.host);
+    graph->observed.gpu = array_new_dense(graph->gpu.count, sizeof *graph->observed.gpu);
     return ok && graph->observed.host && graph->observed.gpu && graph_link_host(graph) &&
            graph_link_waits(graph);
 }

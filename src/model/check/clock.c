@@ -127,8 +127,8 @@ bool check_clock(struct trace *trace, struct lane *lane, int64_t *shift)
     struct gpu_event *events = trace->gpu_events.items + lane->first_event;
     *shift = 0;
     struct evidence evidence[2] = {0};
-    if (parallel_stretches(lane->event_count, follow_their_launches,
-                           &(struct lane_events){trace, events})) {
+    if (trace->calls.count == 0 || parallel_stretches(lane->event_count, follow_their_launches,
+                                                      &(struct lane_events){trace, events})) {
         return true;
     }
     if (!gather_evidence(trace, lane, evidence)) {

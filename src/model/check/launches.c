@@ -242,7 +242,7 @@ bool check_launches(struct trace *trace, const struct call_index *calls)
         .trace = trace,
         .calls = calls,
         .roles = array_new(intern_count(&trace->functions), sizeof *search.roles),
-        .has_work = array_new(trace->calls.count, sizeof *search.has_work),
+        .has_work = array_new_dense(trace->calls.count, sizeof *search.has_work),
         .processes = array_new(intern_count(&trace->processes), sizeof *search.processes),
     };
     bool ok = search.roles && search.has_work && search.processes;
