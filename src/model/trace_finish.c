@@ -8,6 +8,9 @@
 #include "model/trace_check.h"
 #include "model/trace_order.h"
 
+// Over two years. Rules multiply a lane's times by factors of up to 100.
+#define LONGEST_LANE (INT64_C(1) << 56)
+
 struct finishing {
     struct trace *trace;
     struct call_index calls;
@@ -87,6 +90,22 @@ static bool times_fit(const struct trace *trace)
            interval_length(trace->extent) <= LARGEST_TIME / 2 && trace->total_length < LARGEST_TIME;
 }
 
+// After times_fit. Processes may have clocks that lie decades apart, but one GPU's work cannot.
+static bool lanes_fit(const struct trace *trace)
+{
+    bool ok = true;
+    bool may_fail = interval_length(trace->extent) > LONGEST_LANE || trace->total_length > LONGEST_LANE;
+    for (size_t i = 0; may_fail && i < trace->lanes.count; i++) {
+        const struct gpu_event *events = trace->gpu_events.items + trace->lanes.items[i].first_event;
+        int64_t total = 0;
+        for (size_t at = 0; at < trace->lanes.items[i].event_count; at++) {
+            total += interval_length(events[at].time);
+            ok &= total <= LONGEST_LANE && events[at].time.end - events->time.start <= LONGEST_LANE;
+        }
+    }
+    return ok;
+}
+
 static bool summary_totals_fit(const struct trace *trace)
 {
     uint64_t sum = 0;
@@ -152,6 +171,9 @@ bool trace_finish(struct trace *trace, struct error *error)
     }
     if (!times_fit(trace) || !summary_totals_fit(trace)) {
         return FAIL(error, "its times are impossible: they span or add up to over 70 years");
+    }
+    if (!lanes_fit(trace)) {
+        return FAIL(error, "its times are impossible: one GPU's work spans or adds up to over 2 years");
     }
     if ((size_t)trace->faults[RECORD_FALSE_DURATION] > max_size(trace->gpu_events.count / 2, 1)) {
         return FAIL(error, "its times are impossible: most of its GPU work never ends");

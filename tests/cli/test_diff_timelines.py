@@ -326,6 +326,17 @@ class Timelines(DiffTest):
                 {("incomparable", "", "")},
             )
 
+    def test_repeats_that_are_given_up_leave_no_rows(self):
+        rows = [("set_up", 1000 * MS, 1020 * MS)]
+        rows += [(f"k{n % 3}", (1100 + 20 * n) * MS, (1101 + 20 * n) * MS) for n in range(60)]
+        lines = "".join(f"Agent 0,7,{name},{start},{end}\n" for name, start, end in rows)
+        header = "Agent_Id,Queue_Id,Kernel_Name,Start_Timestamp,End_Timestamp\n"
+        self.write("1_kernel_trace.csv", header + lines)
+        header = "Kind,Direction,Source_Agent_Id,Destination_Agent_Id\n"
+        self.write("1_memory_copy_trace.csv", header + "MEMORY_COPY,HOST_TO_DEVICE,1,0\n")
+        diff = self.diff(self.folder, self.folder)
+        self.assertEqual((diff["verdict"], diff["rows"]), ("incomparable", []))
+
     def test_random_jobs_add_up_and_mirror(self):
         names = ["gemm_a", "gemm_b", "ncclAllReduce", "softmax_1", "softmax_2", "odd", "odd_too"]
         for seed in range(25):

@@ -123,6 +123,11 @@ class Limits(CommandTest):
             job.launch("k", 29 * 86400 * 10**9, stream=stream)
         self.assert_refused(job.kineto_text(), "over 70 years")
 
+    def test_work_of_one_gpu_that_lies_years_apart(self):
+        job = Job()
+        job.ops += [Op("k", start, start + 1000) for start in (10**9, 10**18)]
+        self.assert_refused(job.kineto_text(), "over 2 years")
+
     def test_a_block_of_a_native_report(self):
         report = nsys_rep.Report(training_job())
         stream, offset = report.stream()

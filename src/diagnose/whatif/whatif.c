@@ -141,7 +141,7 @@ static const char *next_limit(struct question *question)
     int64_t total = ledger_total(ledger);
     enum cause order[CAUSE_COUNT];
     ledger_rank_causes(ledger, order);
-    if (ledger->parts[PART_IDLE] * 10 >= total) {
+    if (share_of(ledger->parts[PART_IDLE], total) >= 0.1) {
         return arena_format(
             arena, "The GPU then idles for %s of the time. The largest cause is %s.",
             format_percent(share_of(ledger->parts[PART_IDLE], total)).text, cause_label(order[0]));
