@@ -94,9 +94,11 @@ static bool times_fit(const struct trace *trace)
 static bool lanes_fit(const struct trace *trace)
 {
     bool ok = true;
-    bool may_fail = interval_length(trace->extent) > LONGEST_LANE || trace->total_length > LONGEST_LANE;
+    bool may_fail =
+        interval_length(trace->extent) > LONGEST_LANE || trace->total_length > LONGEST_LANE;
     for (size_t i = 0; may_fail && i < trace->lanes.count; i++) {
-        const struct gpu_event *events = trace->gpu_events.items + trace->lanes.items[i].first_event;
+        const struct gpu_event *events =
+            trace->gpu_events.items + trace->lanes.items[i].first_event;
         int64_t total = 0;
         for (size_t at = 0; at < trace->lanes.items[i].event_count; at++) {
             total += interval_length(events[at].time);
@@ -173,7 +175,8 @@ bool trace_finish(struct trace *trace, struct error *error)
         return FAIL(error, "its times are impossible: they span or add up to over 70 years");
     }
     if (!lanes_fit(trace)) {
-        return FAIL(error, "its times are impossible: one GPU's work spans or adds up to over 2 years");
+        return FAIL(error,
+                    "its times are impossible: one GPU's work spans or adds up to over 2 years");
     }
     if ((size_t)trace->faults[RECORD_FALSE_DURATION] > max_size(trace->gpu_events.count / 2, 1)) {
         return FAIL(error, "its times are impossible: most of its GPU work never ends");

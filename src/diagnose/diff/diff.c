@@ -78,8 +78,8 @@ static void tally_totals(struct diff_comparison *comparison)
     bool with_copies = trace_of(comparison, BEFORE)->detail[SUBJECT_COPIES] != DETAIL_NONE &&
                        trace_of(comparison, AFTER)->detail[SUBJECT_COPIES] != DETAIL_NONE;
     enum diff_basis basis = BASIS_GPU_TIME;
- comparison->groups = (struct diff_groups){0}; // an earlier attempt's point into the tallies
- for (enum side side = 0; side < SIDES; side++) {
+    comparison->groups = (struct diff_groups){0}; // an earlier attempt's point into the tallies
+    for (enum side side = 0; side < SIDES; side++) {
         tally_free(&tallies[side]);
         tally_gpu_time(comparison->request->analyses[side], with_copies, &tallies[side]);
     }
